@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from support.images import png
+
 pytestmark = pytest.mark.slow
 
 FAKE = Path(__file__).parent.parent / "support/fakes/acp_agent.py"
@@ -259,3 +261,14 @@ def test_copilots_notices_are_no_answer(box):
     assert box.run().output == "Error: none."
     fake(box, *turns)
     box.run()
+
+
+def test_an_agent_that_takes_no_images_is_sent_none_with_a_warning(box):
+    inputs = {"params": {"q": {}}, "values": {"q": {"source": "param"}}}
+    fake(box, [say("Done.")], input=inputs)
+    box.files({"a.png": png(1)})
+
+    done = box.run("--param", "q=![](a.png)")
+
+    assert [block["type"] for block in heard(box, "session/prompt")[0]["prompt"]] == ["text"]
+    assert any("takes no images, so it is not shown a.png" in w for w in done.json["warnings"])

@@ -3,7 +3,7 @@
 import json
 import os
 import reprlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -74,14 +74,19 @@ def make_request(workflow: str, params: Mapping[str, Any], **options: Any) -> Re
     )
 
 
-def following_images(request: Request) -> Request:
-    """Mark the params as the caller's own words, so that their links to images are followed."""
-    return structs.replace(request, image_params=list(request.params))
+def following_images(request: Request, piped: Collection[str] = ()) -> Request:
+    """Mark the params as the caller's own words, so that their links to images are followed.
+
+    A pipe often brings a stranger's words, such as an issue's, so its links stay in the worktree.
+    """
+    reach = {name: "worktree" if name in piped else "anywhere" for name in request.params}
+    return structs.replace(request, image_params=reach)
 
 
 def confine_files(request: Request, directory: Path) -> Request:
     """Return the request as made in `directory`, by one who may read only its worktree."""
-    return structs.replace(following_images(request), cwd=str(directory), dir=None, confined=True)
+    request = following_images(request, request.params)
+    return structs.replace(request, cwd=str(directory), dir=None, confined=True)
 
 
 def _checked_options(options: Mapping[str, Any]) -> RunOptions:

@@ -549,6 +549,7 @@ _KINDS: tuple[type[Event], ...] = (
     TurnQueued,
     SessionWasOpened,
     McpCalled,
+    ImagesPinned,
     *(BudgetWait, SetupStarted, ForkOpened, ForkEnded, TrySelected),
 )
 BY_TYPE = {str(kind.__struct_config__.tag): kind for kind in _KINDS}

@@ -17,8 +17,7 @@ from agister.delivery.gate.checkout import Checkout
 from agister.delivery.gate.model import GateOptions, StopError
 from agister.delivery.gate.workflows import GateWorkflows
 from agister.delivery.git import require_identity
-from agister.delivery.images import pin_images
-from agister.engine.images.links import linked_images
+from agister.delivery.images import images_of_request, pin_images
 from agister.record.request import PinnedImage
 
 
@@ -40,7 +39,7 @@ def prepare(options: GateOptions, home: Path) -> Prepared:
     own = [path for path in (options.issue, options.constraints) if path]
     images, warnings = options.images, []
     if images is None:
-        links = linked_images(issue, [options.issue.absolute().parent, options.directory])
+        links = images_of_request(issue, options.issue, options.directory, is_own=True)
         images, warnings = links.images, list(links.left_out.values())
         own += [linked.path for linked in links.found]
     checkout = Checkout(options.directory, home, own, options.redirections)

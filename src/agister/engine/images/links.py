@@ -1,6 +1,7 @@
 """Find the local images that a person's own text links to.
 
-Never call this on an issue, a comment or a model's words: they could name any image on the disk.
+An issue, a comment or a model's words could name any image on the disk, so no link in them is
+followed, or none out of the worktree.
 """
 
 import os
@@ -106,10 +107,11 @@ def _read(target: str, folders: Sequence[Path], inside: Path | None, locate: Loc
     written = re.sub(r"(?i)^file:(?://(?:localhost)?)?", "", target)
     names = dict.fromkeys((written, unquote(written), written.replace("\\ ", " ")))
     # Path.expanduser raises for ~nobody.
-    for path in (f / os.path.expanduser(name) for f in folders for name in names):  # noqa: PTH111
+    paths = [f / os.path.expanduser(name) for f in folders for name in names]  # noqa: PTH111
+    if inside and not (paths := [path for path in paths if _is_inside(path, inside)]):
+        raise BadValue(f"is outside the worktree {inside}", "link to a copy in it")
+    for path in paths:
         try:
-            if inside:
-                _require_inside(path, inside)
             if (place := locate(path)) is not None:
                 data = place if isinstance(place, bytes) else _bytes_of(place)
                 return LinkedImage(checked_image(target, data), path)
@@ -120,13 +122,12 @@ def _read(target: str, folders: Sequence[Path], inside: Path | None, locate: Loc
         except OSError as error:
             why = (error.strerror or "").lower()
             raise BadValue(f"cannot be read ({why})", "link to a readable file") from None
-    raise BadValue(f"is not a file, seen from {folders[0]}", "correct the link")
+    raise BadValue(f"does not exist (as {one_line(str(paths[0]), 300)})", "correct the link")
 
 
-def _require_inside(path: Path, root: Path) -> None:
-    real = Path(os.path.realpath(path))
-    if not real.is_relative_to(root) or ".git" in map(str.lower, real.relative_to(root).parts):
-        raise BadValue(f"is outside the worktree {root}", "link to a copy in it")
+def _is_inside(path: Path, root: Path) -> bool:
+    real = Path(os.path.realpath(str(path).replace("\0", "")))
+    return real.is_relative_to(root) and ".git" not in map(str.lower, real.relative_to(root).parts)
 
 
 def _bytes_of(path: Path) -> bytes:

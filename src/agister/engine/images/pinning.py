@@ -20,22 +20,23 @@ from agister.record.run_folder import RunFolder
 class _OwnText(NamedTuple):
     text: str
     folders: list[Path]
+    may_leave_worktree: bool
 
 
 def _own_texts(sources: InputSources, files: Mapping[Path, str]) -> Iterator[_OwnText]:
     """Yield what the caller wrote: each param, or the file that it names if a step reads that."""
     request, cwd = sources.request, Path(sources.request.cwd)
-    for name in request.image_params:
+    for name, reach in request.image_params.items():
         if isinstance(value := request.params.get(name), str):
-            path = cwd / expand_home(value)
+            path, is_free = cwd / expand_home(value), reach == "anywhere" and not request.confined
             if name not in request.text_params and path in files:
-                yield _OwnText(files[path], [path.parent, cwd])
+                yield _OwnText(files[path], [path.parent, cwd], is_free and path.is_file())
             else:
-                yield _OwnText(value, [cwd])
+                yield _OwnText(value, [cwd], is_free)
 
 
 def _links(sources: InputSources, own: _OwnText, locate: Locate) -> Links:
-    inside = sources.workspace.origin.root if sources.request.confined else None
+    inside = None if own.may_leave_worktree else sources.workspace.origin.root
     return linked_images(own.text, own.folders, inside, locate)
 
 

@@ -59,16 +59,14 @@ def reuse_request(request: Request, store: Store) -> Request:
     was = original_request(source)
     given = {*request.params, *(["base"] if request.pull_request else ())}
     inherited = [name for name in was.params if name not in given]
+    inherited_reach = {name: to for name, to in was.image_params.items() if name in inherited}
     inherited_texts = [name for name in was.text_params if name in inherited]
     return structs.replace(
         request,
         params={name: was.params[name] for name in inherited} | request.params,
         text_params=[*inherited_texts, *request.text_params],
         inherited_params=inherited,
-        image_params=[
-            *(name for name in was.image_params if name in inherited),
-            *request.image_params,
-        ],
+        image_params=inherited_reach | request.image_params,
         images=was.images if inherited else [],
         full_review=was.full_review,
         fix=was.fix,

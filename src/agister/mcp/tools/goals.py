@@ -10,6 +10,7 @@ from agister.delivery.goals.adding import GoalOptions, add
 from agister.delivery.goals.model import STATUSES, Fault, Item, Verdict
 from agister.delivery.goals.store import Unreadable
 from agister.delivery.goals.view import Standing, is_earlier
+from agister.delivery.images import images_of_request
 from agister.mcp.tool import PAGE_BYTES, Arguments, Offset, Served, Tool, size_of
 from agister.operations.errors import option_names
 from agister.operations.goals import goal_list, goal_view, is_served
@@ -118,7 +119,8 @@ def add_goal(served: Served, args: Adding) -> GoalDetails:
         params=args.params,
     )
     try:
-        goal = add(served.store.home, args.request, options)
+        links = images_of_request(args.request, None, options.directory, is_own=False)
+        goal = add(served.store.home, args.request, options, links.images)
     except AgisterError as error:
         # The server would word the advice for the arguments of start_run.
         names = option_names(Adding.__struct_fields__)

@@ -157,6 +157,17 @@ def _item(finding: Finding) -> Any:
     return finding.title if finding.item is None else finding.item
 
 
+def _images(review: RunFolder, implementer: Implementer | None) -> list[PinnedImage]:
+    """Return the images that came with the brief. The findings' own links are never followed."""
+    runs = [review, *([implementer[0]] if implementer else [])]
+    return [
+        PinnedImage(name=image.name, path=str(path), digest=image.file.digest)
+        for run in runs
+        for image in run.record.images
+        if (path := run.folder / image.file.path).is_file()
+    ]
+
+
 def _brief(review: RunFolder, implementer: Implementer | None) -> str:
     """Return the goal that the review was given, or else the implementer's brief."""
     places = [(review, all_inputs(review.record), ["goal", "brief"])]

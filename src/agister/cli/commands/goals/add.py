@@ -16,6 +16,7 @@ from agister.delivery.goals.adding import GoalOptions, add
 from agister.delivery.goals.model import Goal
 from agister.delivery.goals.store import GoalStore
 from agister.delivery.goals.view import view_of
+from agister.delivery.images import images_of_request
 from agister.record.request import Request
 
 
@@ -54,7 +55,11 @@ def run(args: Arguments) -> int:
     )
     if request is None:
         return _add_issues(args, options)
-    goal = add(args.home_dir, request, options)
+    file = Path(args.file) if args.file not in (None, "-") else None
+    links = images_of_request(request, file, args.directory, is_own=args.file != "-")
+    goal = add(args.home_dir, request, options, links.images)
+    for warning in links.left_out.values():
+        print_note(f"warning: {warning}")
     _print_goal(goal, args)
     _say_queued(goal, args)
     return 0
