@@ -21,8 +21,7 @@ def bare_clone(box):
     "delivery/goals/git/merge.py _local_target: git branch",
     "delivery/goals/git/merge.py _local_target: agister goals publish",
 )
-@pytest.mark.parametrize("advice", ["git branch", "agister goals publish"])
-def test_a_goal_for_a_branch_that_only_the_remote_has_is_delivered(box, user, advice):
+def test_a_goal_for_a_branch_that_only_the_remote_has_is_delivered(box, user):
     set_up_goals(box)
     box.git("remote", "add", "origin", box.root / "origin.git")
     adding = ("goals", "add", "Work.", "--base", "release")
@@ -31,14 +30,13 @@ def test_a_goal_for_a_branch_that_only_the_remote_has_is_delivered(box, user, ad
     origin = bare_clone(box)
     box.git("branch", "release", cwd=origin)
     assert "release" in user.follows(refusal, "git ls-remote")
-    goal_id = user.types(*adding).out.strip()
+    published, accepted = (user.types(*adding).out.strip() for _ in range(2))
     user.types("goals", "work")
-    user.follows(user.types("goals", "accept", goal_id, code=3).text, advice)
-    if advice == "git branch":
-        user.types("goals", "accept", goal_id)
-        assert box.git("show", "release:work.txt") == "done"
-    else:
-        assert box.git("show", f"agister/goal-{goal_id}:work.txt", cwd=origin) == "done"
+    user.follows(user.types("goals", "accept", published, code=3).text, "agister goals publish")
+    assert box.git("show", f"agister/goal-{published}:work.txt", cwd=origin) == "done"
+    user.follows(user.types("goals", "accept", accepted, code=3).text, "git branch")
+    user.types("goals", "accept", accepted)
+    assert box.git("show", "release:work.txt") == "done"
 
 
 @follows("delivery/goals/git/remote.py require_remote: git remote")
