@@ -125,16 +125,16 @@ def test_what_could_run_its_code_is_refused_before_any_agent_starts(box, forge):
     def refused(*args, **options):
         return reviews.run(pull, *args, code=3, **options).error["message"]
 
+    box.files({"judge": "#!/bin/sh\n"})
+    (box.repo / "judge").chmod(0o755)
     for word, command in {
         "tools/judge.py": ["python3", "tools/judge.py"],
         "tools/judge": ["reviewer", "--with=tools/judge"],
         "./judge": ["./judge"],
         "-m": ["python3", "-u", "-m", "judge"],
+        ".": ["env", "node", "."],
         "npx": ["env", "npx", "judge"],
     }.items():
-        box.program("judge", "exit 1")
-        box.files({"judge": "#!/bin/sh\n"})
-        (box.repo / "judge").chmod(0o755)
         box.settings({"agents/own.yaml": {"runtime": "command", "command": command}})
         assert f"is started with {word!r}" in refused("--agent", "judge=own")
     steps = [{"node": "lint", "run": RAN}]
@@ -142,6 +142,15 @@ def test_what_could_run_its_code_is_refused_before_any_agent_starts(box, forge):
     assert "step lint runs a command" in refused(workflow="w")
     assert "has no param `base`" in refused(workflow="ask_default")
     assert "with its own base" in refused("--param", "base=HEAD")
+    box.settings({"agents/own.yaml": {"runtime": "claude-code", "inherit": ["mcp"]}})
+    box.program("claude", RAN)
+    server = {"command": "python3", "args": ["${PWD}/tools/judge.py"]}
+    forge.push("main", {".mcp.json": {"mcpServers": {"notes": server}}})
+    steps = [{"node": "n", "uses": "process:p", "agent": "own"}]
+    box.settings({"workflows/w.yaml": {"input": {"params": {"base": {}}}, "steps": steps}})
+    reader = {"prompt": "p", "workspace": {"access": "read-only"}, "mcp": ["notes"]}
+    box.settings({"prompts/p.md": "Read.\n", "processes/p.yaml": reader})
+    assert "server notes is started with './tools/judge.py'" in refused(workflow="w")
     assert not list(box.notes.glob("call-*")) and not (box.notes / "ran").exists()
 
     reviews.judge(finding("Wrong"))

@@ -70,8 +70,9 @@ def _find(
     repository: Repository, directory: Path, named: str, home: Path
 ) -> tuple[str, ForgeProject, int]:
     """Return the remote to fetch from, its project, and the pull request's number."""
-    settings, root, digits = remote_settings(directory, home), repository.root, named.lstrip("#!")
+    root, digits = repository.root, named.lstrip("#!")
     if digits.isascii() and digits.isdigit() and len(digits) < 10 and int(digits):
+        settings = remote_settings(directory, home)
         remotes.require_remote(repository.common_dir, settings.remote)
         if project := project_of_remote(root, settings.remote, settings.forge):
             return settings.remote, project, int(digits)
@@ -82,7 +83,7 @@ def _find(
         raise AgisterError(cause, Fix("change {option}", "pr"))
     wanted, number = address
     known = remotes.remotes(repository.common_dir)
-    for remote in sorted(known, key=lambda name: name != settings.remote):
+    for remote in known:
         project = project_of_remote(root, remote, wanted.kind)
         if project and is_same_project(project, wanted):
             return remote, project, number

@@ -83,12 +83,13 @@ def _refuse_its_code(subject: str, words: Sequence[str], files: CommitPath, cwd:
 def _word_that_finds_code(words: Sequence[str], folder: CommitPath) -> str | None:
     if os.sep in words[0] and not Path(words[0]).is_absolute():
         return words[0]
-    is_interpreted = False
+    awaits_script = False
     for word in words:
-        name = Path(word).name
-        if _LAUNCHERS.fullmatch(name) or (is_interpreted and _INLINE_CODE.fullmatch(word)):
+        name, is_flag = Path(word).name, word.startswith("-")
+        is_local = _INLINE_CODE.fullmatch(word) if is_flag else not word.startswith(os.sep)
+        if _LAUNCHERS.fullmatch(name) or (awaits_script and is_local):
             return word
-        is_interpreted = bool(_INTERPRETERS.fullmatch(name)) or (is_interpreted and word[:1] == "-")
+        awaits_script = bool(_INTERPRETERS.fullmatch(name)) or (awaits_script and is_flag)
     values = (text for word in words[1:] for text in (word, word.partition("=")[2]))
     return next((text for text in values if text and _names_a_file(text, folder)), None)
 
