@@ -21,6 +21,7 @@ NO_ADVICE = (
     "cli/commands/demo/*",  # narration
     "cli/commands/* add_arguments: *",  # help
     "cli/parser.py -: *",
+    "cli/commands/goals/work.py conclude: ?",  # the command that its caller spelt
     "engine/exec/step.py _announce: *",  # the user's own command, for the record
 )
 

@@ -98,7 +98,7 @@ def test_retry_gives_more_rounds(box, user):
     assert is_done(box, goal_id)
 
 
-@follows("cli/commands/goals/work.py _conclude: agister goals work")
+@follows("cli/commands/goals/work.py run: agister goals work")
 def test_work_goes_on_after_an_interruption(box, user):
     set_up_goals(box, setup=HELD)
     goal_id = add(user)

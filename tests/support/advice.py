@@ -14,7 +14,7 @@ from support.box import AGISTER
 
 _TAKES_DIR = re.compile(
     r"(run|exec|check|doctor|test|brief|gate|council|workflow|process|agent) .*"
-    r"|init .*--repo.*|goals (add|work) .*"
+    r"|init .*--repo.*|goals (add|work|sync) .*"
 )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
@@ -10,11 +11,13 @@ from agister.common.errors import AgisterError
 from agister.delivery.goals.actions import repository_of
 from agister.delivery.goals.model import Goal
 from agister.delivery.goals.store import GoalStore, Unreadable
-from agister.delivery.goals.syncing.follower import Follower, Following
 from agister.delivery.goals.transitions import FINISHED
 from agister.delivery.goals.view import Standing, all_views
 from agister.delivery.goals.worker import Worker
 from agister.delivery.goals.worker_state import SharedBudget, WorkerState
+
+if TYPE_CHECKING:
+    from agister.delivery.goals.syncing.follower import Follower
 
 Say = Callable[[str], None]
 
@@ -47,16 +50,20 @@ def work_on_goals(home: Path, directory: Path, options: WorkOptions, say: Say) -
     """Work on a repository's goals, until none can go further or a signal comes."""
     here, budget = str(repository_of(directory).common_dir), SharedBudget(options.max_cost_usd)
     state = WorkerState(GoalStore(home), say, budget, options.auto_accept, options.verify_only)
-    following = Following(
-        publishes=options.publish, syncs=options.watch is not None, interval=options.watch
-    )
-    return _work(state, lambda goal: goal.repository == here, options.parallel, following)
+    follower, watch = None, options.watch
+    if options.publish or watch:
+        from agister.delivery.goals.syncing.follower import Follower
+
+        follower = Follower(state, publishes=options.publish, syncs=bool(watch), interval=watch)
+    return _work(state, lambda goal: goal.repository == here, options.parallel, follower)
 
 
 def sync_goals(
     home: Path, directory: Path, names: list[str], options: SyncOptions, say: Say
 ) -> WorkReport:
     """Sync the named goals, or else the repository's published ones, and work on their rounds."""
+    from agister.delivery.goals.syncing.follower import Follower
+
     goals = GoalStore(home)
     named = [_published(goals, name) for name in names]
     here = None if named else str(repository_of(directory).common_dir)
@@ -70,7 +77,8 @@ def sync_goals(
         return goal.goal_id in named or bool(goal.publication and goal.repository == here)
 
     state = WorkerState(goals, say, SharedBudget(options.max_cost_usd), read_only=options.read_only)
-    return _work(state, is_own, options.parallel, Following(syncs=True), named)
+    follower = Follower(state, publishes=False, syncs=True)
+    return _work(state, is_own, options.parallel, follower, named)
 
 
 def _published(goals: GoalStore, name: str) -> str:
@@ -86,18 +94,20 @@ def _work(
     state: WorkerState,
     is_own: Callable[[Goal], bool],
     parallel: int,
-    following: Following,
+    follower: "Follower | None",
     named: list[str] | None = None,
 ) -> WorkReport:
-    worker, follower = Worker(state, is_own, parallel), Follower(state, following)
+    worker = Worker(state, is_own, parallel)
     worker.check()
-    worker.work(follower.step if following.publishes or following.syncs else None)
-    known, touched = all_views(state.goals), {*worker.taken, *follower.seen, *(named or ())}
+    worker.work(follower.step if follower else None)
+    seen, errors = (follower.seen, follower.errors) if follower else ((), {})
+    known, touched = all_views(state.goals), {*worker.taken, *seen, *(named or ())}
     statuses = {goal.goal_id: goal.status for goal in known}
     views = (goal for goal in known if isinstance(goal, Standing))
     goals = [g for g in views if g.goal_id in touched or (is_own(g) and g.status not in FINISHED)]
-    errors = follower.errors | worker.refused
-    reasons = dict.fromkeys(follower.busy, "another command is working on it") | errors
+    errors = errors | worker.refused
+    busy = [each for each in seen if state.goals.is_claimed(each)]
+    reasons = dict.fromkeys(busy, "another command is working on it") | errors
     notes = {g.goal_id: reasons.get(g.goal_id) or _note(g, statuses) for g in goals}
     return WorkReport(
         goals=goals,

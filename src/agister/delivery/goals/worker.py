@@ -18,6 +18,8 @@ from agister.delivery.goals.turn import goal_with_turn, is_landing, needs_turn, 
 from agister.delivery.goals.worker_state import POLL, LockedGoal, WorkerState
 from agister.engine.sandbox.cut_off import clear_up_after_kills
 
+_LONGEST_IDLE = 5.0  # seconds
+
 
 def work_on(state: WorkerState, goal_id: str) -> None:
     """Take a claimed goal as far as it can go. Raises if its merge or its settings are refused."""
@@ -102,22 +104,28 @@ class Worker:
                 goal_settings(directory, self._state.goals.home)
                 require_identity(directory)
 
-    def work(self, follow: Callable[[list[Goal]], bool] | None = None) -> None:
-        """`follow` is given the goals between steps, and returns whether to wait for more work."""
-        state = self._state
+    def work(self, follow: Callable[[list[Goal]], float | None] | None = None) -> None:
+        """`follow` is given the goals between steps, and returns how long to wait for more work."""
         with ThreadPoolExecutor(self._parallel) as pool:
             try:
                 while True:
-                    waits = follow is not None and follow(self.own_goals())
-                    if not self._fill(pool):
-                        if not waits or state.stopping or state.budget.ran_out:
-                            break
-                        time.sleep(5 * POLL)
+                    seconds = follow(self.own_goals()) if follow else None
+                    if not (self._fill(pool) or self._idles(seconds)):
+                        break
                     for ended in wait(self._live, 5 * POLL, FIRST_COMPLETED).done:
                         del self._live[ended]
                         ended.result()  # raises a bug of that thread
             finally:
                 self._state.has_crashed = bool(self._live)  # after a bug, end the others' runs
+
+    def _idles(self, seconds: float | None) -> bool:
+        """Wait, and return whether to go on. It wakes early, since goals may be added meanwhile."""
+        if seconds is None or self._state.budget.ran_out:
+            return False
+        end = time.monotonic() + min(max(seconds, 5 * POLL), _LONGEST_IDLE)
+        while time.monotonic() < end and not self._state.stopping:
+            time.sleep(POLL)
+        return not self._state.stopping
 
     def _fill(self, pool: ThreadPoolExecutor) -> bool:
         claims: dict[str, ExitStack] = {}

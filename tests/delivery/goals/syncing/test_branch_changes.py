@@ -3,7 +3,10 @@
 import os
 import signal
 
+import pytest
+
 from support.box import write
+from support.delivery.goals import hook, shell_goals
 from support.delivery.syncing import EACH_ROUND, files_on, published, synced
 from support.delivery.worker import add, held_until, kinds, stored, turns
 
@@ -23,7 +26,7 @@ def test_a_persons_commits_are_built_upon_also_when_forced_or_pushed_mid_round(b
     assert kinds(synced(box, goal_id)) == ["request"]
 
     first = in_held_round(box, forge, "sync")
-    box.cli("goals", "sync")  # a second one pays for nothing
+    assert synced(box, goal_id)["note"] == "another command is working on it"
     later = forge.push(forge.pull, {"later.txt": "x\n"})
     (box.notes / "go").touch()
     first.finish(0)
@@ -45,6 +48,13 @@ def test_a_conflict_with_the_base_is_merged_in_without_a_forced_push(box, forge)
     goal_id = published(box, implement)
     theirs = forge.push(forge.pull, {"theirs.txt": "x\n"})
     main = forge.push("main", {"README.md": "the base's\n", "new.txt": "x\n"})
+    once = 'test $1 = committed && grep -q refs/heads/ && ! test -e "$NOTES/started" || exit 0'
+    hook(box, "reference-transaction", f"{once}\n{held_until(box, 'go')}")
+    killed = box.start("goals", "sync")
+    box.note("started")  # the branch has moved, and the goal does not say so yet
+    os.killpg(killed.process.pid, signal.SIGKILL)
+    (box.notes / "go").touch()
+    killed.finish()
     goal = synced(box, goal_id)
     assert (kinds(goal), goal["rounds"][1]["base"]) == (["request", "conflict"], main)
     parents = forge.repository.git("log", "-1", "--format=%P", forge.pull.head).split()
@@ -67,7 +77,7 @@ def test_faults_and_kills_repeat_no_round_and_a_close_cancels(box, forge):
     goal_id = published(box)
     waiting = add(box, "Later.", "--after", goal_id)
     forge.comment(forge.pull, "Change it.")
-    for kind, on, words in (("no_login", "pull", "login"), ("empty", "comments", "gh")):
+    for kind, on, words in (("no_login", "pull", "login"), ("empty", "comments", "try again")):
         forge.fault(kind, on)
         goal = synced(box, goal_id, code=1)
         assert (kinds(goal), words in goal["note"]) == (["request"], True), goal["note"]
@@ -87,3 +97,36 @@ def test_faults_and_kills_repeat_no_round_and_a_close_cancels(box, forge):
     goal = synced(box, goal_id, "--read-only")
     assert (goal["status"], goal["worktree"]) == ("cancelled", None)
     assert f"goal {waiting} can never start" in goal["note"]
+
+
+def test_a_new_base_is_followed(box, forge):
+    goal_id = published(box)
+    release = forge.push("release", {"release.txt": "x\n"})
+    forge.pull.base = "release"
+    forge.check(release)
+    forge.check(forge.pull)
+    goal = synced(box, goal_id)
+    assert (goal["target"], "on the base too" in goal["note"]) == ("release", True)
+
+
+@pytest.mark.slow
+def test_with_a_plain_remote_sync_builds_on_others_commits_and_watching_ends(box):
+    remote, clone = box.root / "remote.git", box.root / "clone"
+    box.git("clone", "-q", "--bare", ".", remote)
+    box.git("remote", "add", "origin", remote)
+    shell_goals(box, 'echo "ours $ROUND" > README.md')
+    goal_id = add(box)
+    for flags in (["--auto-accept"], ["--interval", "5"], ["--watch", "--interval", "soon"]):
+        box.cli("goals", "work", "--publish", *flags, code=64)
+    box.cli("goals", "work", "--publish", "--watch")
+
+    branch = stored(box, goal_id)["branch"]
+    box.git("clone", "-q", "-b", branch, remote, clone)
+    write(clone, {"README.md": "theirs\n"})
+    box.git("-c", "user.name=P", "-c", "user.email=p@example.com", "commit", "-amx", cwd=clone)
+    box.git("push", "-q", cwd=clone)
+    box.cli("goals", "decline", goal_id, "--reason", "Again.")
+    assert "goals sync" in box.cli("goals", "work", "--publish", code=1).out
+    assert kinds(synced(box, goal_id)) == ["request", "decline", "conflict"]
+    assert box.git("show", f"{branch}:README.md", cwd=remote) == "ours 3"
+    assert box.git("rev-parse", f"{branch}^", cwd=remote) == box.git("rev-parse", "@", cwd=clone)

@@ -18,13 +18,6 @@ from agister.delivery.goals.worker_state import WorkerState
 _LONGEST_RETRY = 1800.0  # seconds
 
 
-@dataclass(frozen=True, kw_only=True)
-class Following:
-    publishes: bool = False  # each goal that reaches review
-    syncs: bool = False  # each goal that is published
-    interval: float | None = None  # seconds between looks; None looks once at each round
-
-
 @dataclass
 class _Look:
     rested_at: int | None = None  # the length of the goal's history, if it was then at rest
@@ -33,49 +26,58 @@ class _Look:
 
 
 class Follower:
-    def __init__(self, state: WorkerState, following: Following) -> None:
-        self._state, self._following = state, following
+    """It `publishes` each goal that reaches review, and `syncs` each that is published.
+
+    With no `interval`, it looks at a goal once at the start, and once after each round.
+    """
+
+    def __init__(
+        self, state: WorkerState, *, publishes: bool, syncs: bool, interval: float | None = None
+    ) -> None:
+        self._state, self._publishes, self._syncs = state, publishes, syncs
+        self._interval = interval
         self._looks: dict[str, _Look] = {}
         self._limit: RateLimited | None = None
         self.errors: dict[str, AgisterError] = {}  # by goal, of the last look at it
-        self.busy: set[str] = set()  # the goals that another command had at the last try
 
     @property
     def seen(self) -> Iterable[str]:
         return self._looks.keys()
 
-    def step(self, goals: list[Goal]) -> bool:
-        """Look at each goal that is due. Return whether one is to be waited for."""
+    def step(self, goals: list[Goal]) -> float | None:
+        """Look at each goal that is due. Return the seconds until the next is, if any will be."""
         followed = [goal for goal in goals if self._follows(goal)]
         for goal in followed:
             look = self._looks.setdefault(goal.goal_id, _Look())
             has_come_to_rest = is_at_rest(goal) and look.rested_at != len(goal.history)
             if (has_come_to_rest or time.time() >= look.next_at) and not self._state.stopping:
                 self._look_at(self._state.goals.read(goal.goal_id), look)
-        return self._following.interval is not None and any(map(self._is_open, followed))
+        looked_at = (self._state.goals.read(goal.goal_id) for goal in followed)
+        times = [self._looks[goal.goal_id].next_at for goal in looked_at if self._is_open(goal)]
+        return min(times) - time.time() if self._interval and times else None
 
     def _follows(self, goal: Goal) -> bool:
         if goal.status in FINISHED:
             return False
-        if goal.publication and self._following.syncs:
+        if goal.publication and self._syncs:
             return True
-        is_allowed = self._following.publishes and bool(goal.publication or not goal.manual_accept)
+        is_allowed = self._publishes and bool(goal.publication or not goal.manual_accept)
         return is_allowed and is_at_rest(goal) and not is_published(goal)
 
     def _is_open(self, goal: Goal) -> bool:
         """Whether there is more to come. On a plain remote there is not, after the push."""
         has_pull_request = bool(goal.publication and goal.publication.project)
-        return has_pull_request or (is_at_rest(goal) and not is_published(goal))
+        is_to_push = is_at_rest(goal) and not is_published(goal)
+        return self._follows(goal) and (has_pull_request or is_to_push)
 
     def _look_at(self, goal: Goal, look: _Look) -> None:
-        interval, wait = self._following.interval or math.inf, 0.0
+        interval, wait = self._interval or math.inf, 0.0
         try:
             if self._limit and time.time() < self._limit.until.timestamp():
                 raise self._limit  # asking meanwhile can prolong it
             with stopping_when(lambda: self._state.stopping):
                 has_looked = self._publish_or_sync(goal)
             if not has_looked:
-                self.busy.add(goal.goal_id)
                 return
             look.failures = 0
             self.errors.pop(goal.goal_id, None)
@@ -88,7 +90,6 @@ class Follower:
                 wait = min(interval * 2 ** min(look.failures, 20), _LONGEST_RETRY)
                 look.failures += 1
             self._note(goal, error, max(interval, wait))
-        self.busy.discard(goal.goal_id)
         look.rested_at = len(goal.history) if is_at_rest(goal) else None
         look.next_at = time.time() + max(interval, wait)
 
@@ -96,7 +97,7 @@ class Follower:
         goals, say = self._state.goals, self._state.say
         if not self._follows(goal):
             return True
-        if goal.publication and self._following.syncs:
+        if goal.publication and self._syncs:
             return Sync(goals, goal, say, read_only=self._state.read_only).look()
         with goals.claim(goal.goal_id) as is_mine:
             if is_mine:
@@ -104,6 +105,6 @@ class Follower:
         return is_mine
 
     def _note(self, goal: Goal, error: AgisterError, wait: float) -> None:
-        if self._following.interval and str(self.errors.get(goal.goal_id)) != str(error):
+        if self._interval and str(self.errors.get(goal.goal_id)) != str(error):
             self._state.say(f"{goal.goal_id}  {error}; the next try is in {show_duration(wait)}")
         self.errors[goal.goal_id] = error

@@ -11,6 +11,7 @@ from agister.common.text import count
 from agister.delivery.forge.connect import forge_for
 from agister.delivery.forge.interface import Forge
 from agister.delivery.forge.model import PullRequest
+from agister.delivery.git import require_identity
 from agister.delivery.goals.config import remote_settings
 from agister.delivery.goals.git import branch
 from agister.delivery.goals.git.merge import require_candidate
@@ -50,6 +51,8 @@ class Sync:
 
     def look(self) -> bool:
         """Return False if the goal is in review and another has its claim."""
+        if is_at_rest(self._goal) and self._goals.is_claimed(self._goal.goal_id):
+            return False  # before any request, since the caller soon tries again
         project, number = self._publication.project, self._publication.number
         forge = forge_for(project) if project else None
         pull_request = forge.pull_request(number) if forge and number else None
@@ -64,8 +67,9 @@ class Sync:
 
     def _answer(self, forge: Forge | None, pull_request: PullRequest | None) -> None:
         with self._change() as goal:  # this also reads what was written before the claim
-            goal.target = pull_request.base if pull_request else goal.target
-        remote = self._publication.remote
+            remote = self._publication.remote
+            if pull_request and pull_request.base != goal.target:
+                goal.target, goal.base_remote = pull_request.base, remote
         head = fetch_branch(Path(goal.repository), remote, goal.branch)
         if head is None and self._publication.commit:
             refspec = f"{self._publication.commit}:refs/heads/{goal.branch}"
@@ -133,10 +137,12 @@ class Sync:
         spent = self._publication.rounds_spent
         if spent >= self._publication.max_rounds:
             more = agister_command("goals", "sync", self._goal.goal_id, "--more-rounds", "1")
-            self._wait(f"you: {reason}, but its cap of {count(spent, 'round')} is spent; `{more}`")
+            fix = f"`{more}` allows another"
+            self._wait(f"you: {reason}, but its cap of {count(spent, 'round')} is spent; {fix}")
         if self._read_only:
             self._wait(f"a round, as {reason}")
         require_candidate(self._goal)
+        require_identity(Path(self._goal.directory))
 
     def _open(
         self, kind: str, request: str, intake: Intake, events: list[str], why: str
