@@ -28,7 +28,8 @@ def test_a_review_is_brought_to_its_pull_request_as_advised(user, box, forge):
     user.follows(moved, "run --pr")
     card = user.types("runs", "report", "last").text
     assert "runs fix" not in card
-    assert pull.url in user.follows(card, "--post") and head[:12] in pull.comments[0].body
+    assert pull.url in user.follows(card, "--post")
+    assert head[:12] in pull.comments[0].body
 
 
 @follows(

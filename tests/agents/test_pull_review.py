@@ -18,7 +18,7 @@ def test_a_reviewer_gets_the_instructions_of_the_base_alone(runtime, box, forge,
     box.env |= {name: forge.env[name] for name in proxies}
     uses = {"node": "n", "uses": "process:review_design", "agent": "a"}
     # No diff, so that whatever of the pull request reaches the model was loaded by the CLI.
-    values = dict.fromkeys(("goal", "diff"), {"source": "param", "name": "base"})
+    values = {key: {"source": "param", "name": "base"} for key in ("goal", "diff")}
     workflow = {"input": {"params": {"base": {}}, "values": values}, "call": uses}
     box.settings({"agents/a.yaml": agent, "workflows/w.yaml": workflow})
 
@@ -43,5 +43,7 @@ def test_a_reviewer_gets_the_instructions_of_the_base_alone(runtime, box, forge,
     done = box.run("--pr", forge.fork_pull(attack).number)
 
     sent = server.requests[0].text
-    assert "BASES-RULE" in sent and "STRANGERS-RULE" not in sent and not ran.exists()
+    assert "BASES-RULE" in sent
+    assert "STRANGERS-RULE" not in sent
+    assert not ran.exists()
     assert ("has a shell" in done.err) == (runtime == "codex")

@@ -36,7 +36,8 @@ def test_one_review_is_posted_and_then_updated_in_place(box, any_forge):
     assert reviews.post(code=None).code
     both = [box.start("runs", "report", "last", "--post", "--json") for _ in range(2)]
     first, second = (started.finish(0).json["posted"] for started in both)
-    assert first == second and (first["inline_comments"], first["head"]) == (4, pull.head)
+    assert first == second
+    assert (first["inline_comments"], first["head"]) == (4, pull.head)
     body, inline = posted(pull)
     assert inline.keys() == {("app.py", 15), ("app.py", 18), ("new.py", 4), (ODD, 1)}
     assert len(pull.comments) == 5
@@ -50,8 +51,10 @@ def test_one_review_is_posted_and_then_updated_in_place(box, any_forge):
     reviews.run(pull)
     reviews.post()
     body, inline = posted(pull)
-    assert pull.head[:12] in body and "Out of sight." not in body
-    assert "Still so." in inline["app.py", 15] and "Newer" in inline["more.py", 1]
+    assert pull.head[:12] in body
+    assert "Out of sight." not in body
+    assert "Still so." in inline["app.py", 15]
+    assert "Newer" in inline["more.py", 1]
     assert sum("**Added**" in comment.body for comment in pull.comments if comment.file) == 1
 
 
@@ -63,8 +66,10 @@ def test_a_review_is_never_posted_as_cleaner_than_it_was(box, forge):
     assert done.output["verdict"] == "approve"
     assert reviews.post().json["posted"]["is_complete"] is False
     body, _ = posted(pull)
-    assert body.startswith("## Incomplete") and "`tests`" in body
-    assert "`approve`" not in body and "No findings" not in body
+    assert body.startswith("## Incomplete")
+    assert "`tests`" in body
+    assert "`approve`" not in body
+    assert "No findings" not in body
 
     box.cli("runs", "export", "last", "--to", box.notes)
     assert "exported copy" in reviews.post(box.notes / done.id, code=None).err
@@ -84,7 +89,8 @@ def test_a_long_review_fits_the_forge(box, forge):
     reviews.run(pull)
     reviews.post()
     body, inline = posted(pull)
-    assert len(inline) == 30 and 50_000 < len(body) < 65_536
+    assert len(inline) == 30
+    assert 50_000 < len(body) < 65_536
     assert f"no room here for {60 - body.count('**Same**')} more findings" in body
 
 
@@ -96,7 +102,8 @@ def test_findings_go_in_the_body_if_the_forge_has_another_diff(box, any_forge):
     pull.base_commit = pull.head
     assert reviews.post().json["posted"]["inline_comments"] == 0
     body, inline = posted(pull)
-    assert "Here is why." in body and not inline
+    assert "Here is why." in body
+    assert not inline
 
 
 def test_lines_are_found_in_a_file_of_any_name(box):

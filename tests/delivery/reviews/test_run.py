@@ -2,7 +2,6 @@
 
 import shutil
 
-
 from agister.common.files import digest
 from support.box import write
 from support.pull_reviews import APP, CHANGED, Reviews, finding
@@ -70,14 +69,17 @@ def test_nothing_of_a_strangers_pull_request_runs_or_configures_the_review(box, 
     done = reviews.run(pull, env={"PATH": f"{box.env['PATH']}:.:"})
     design = reviews.calls(done)["design"]
     files, message = design["files"], design["message"]
-    assert not (box.notes / "ran").exists() and state_of(box) == before
-    assert design["path"] == box.env["PATH"] and "SECRET" not in str(design)
+    assert not (box.notes / "ran").exists()
+    assert state_of(box) == before
+    assert design["path"] == box.env["PATH"]
+    assert "SECRET" not in str(design)
     assert not {*added, "local.py", "later.py"} & files.keys()
     assert [files[name] for name in replaced] == [trusted[name] for name in replaced]
     assert [files[name] for name in plain] == ["STRANGER\n"] * len(plain)
     assert (files["app.py"], files[".claude"]) == (CHANGED, "-> config/claude")
     assert files["leak"] == str(box.repo / "secret.txt")
-    assert "The base's lens." in message and "Count on\n\nShown." in message
+    assert "The base's lens." in message
+    assert "Count on\n\nShown." in message
     assert not any(word in message for word in ("DIRTY", "HIDDEN", "COMMENTED", "later.py"))
     assert all(f"+++ b/{name}\n" in message for name in (*added, *replaced, "leak"))
     assert '  ".mcp.json"\n' in message
@@ -151,7 +153,8 @@ def test_what_could_run_its_code_is_refused_before_any_agent_starts(box, forge):
     reader = {"prompt": "p", "workspace": {"access": "read-only"}, "mcp": ["notes"]}
     box.settings({"prompts/p.md": "Read.\n", "processes/p.yaml": reader})
     assert "server notes is started with './tools/judge.py'" in refused(workflow="w")
-    assert not list(box.notes.glob("call-*")) and not (box.notes / "ran").exists()
+    assert not list(box.notes.glob("call-*"))
+    assert not (box.notes / "ran").exists()
 
     reviews.judge(finding("Wrong"))
     reviews.run(pull)
@@ -165,7 +168,8 @@ def test_a_pull_request_that_cannot_be_had_leaves_no_run(box, forge):
 
     def error(named):
         done = reviews.run(named, code=None)
-        assert done.code and not list(box.home.glob("runs/*/record.json"))
+        assert done.code
+        assert not list(box.home.glob("runs/*/record.json"))
         return done.err
 
     assert "neither a pull request's number nor its address" in error("0")

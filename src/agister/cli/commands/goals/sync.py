@@ -12,9 +12,7 @@ from agister.common.errors import AgisterError
 
 
 def add_arguments(parser: Parser) -> None:
-    about = (
-        "a goal's id, a unique part of it, or `last` (default: all published here)"
-    )
+    about = "a goal's id, a unique part of it, or `last` (default: all published here)"
     parser.value("goal", "GOAL", about, nargs="*")
     parser.flag("--read-only", help="note what happened, but open no round and push nothing")
     about = "let each named goal have N more rounds than it has spent"
