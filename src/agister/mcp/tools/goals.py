@@ -50,6 +50,8 @@ class GoalEntry(Struct, kw_only=True):
     directory: str
     target: str
     cost: Cost
+    issue_url: Annotated[str | None, Meta(description="Of the issue that it was queued from")]
+    pull_request_url: Annotated[str | None, Meta(description="It is merged there, not accepted")]
 
 
 class Goals(Struct):
@@ -67,6 +69,8 @@ class GoalDetails(GoalEntry, kw_only=True):
     merged: str | None
     error: Fault | None
     round: Annotated[int, Meta(description="The number of the current round")]
+    round_kind: Annotated[str, Meta(description="What opened it, such as feedback")]
+    pushed: Annotated[str | None, Meta(description="The commit last known on its remote branch")]
     checklist: list[Item]
     verdicts: Annotated[list[Verdict], Meta(description="Of this round, on the candidate")]
     runs: Annotated[list[str], Meta(description="Of every round, oldest first; see show_run")]
@@ -74,7 +78,7 @@ class GoalDetails(GoalEntry, kw_only=True):
 
 def list_goals(served: Served, args: GoalListing) -> Goals:
     """List goals, newest first. A goal is a change that is planned, made and judged on a branch of
-    its own, and then waits for a person to accept it."""
+    its own, and then waits for a person to accept it, or to merge its pull request."""
     if unknown := next((name for name in args.statuses if name not in STATUSES), None):
         raise AgisterError(f"there is no status {unknown[:60]!r}", suggest(unknown, STATUSES))
     stored = goal_list(served)
@@ -102,6 +106,8 @@ def show_goal(served: Served, args: OneGoal) -> GoalDetails:
         merged=goal.merged,
         error=goal.error,
         round=goal.round.number,
+        round_kind=goal.round.kind,
+        pushed=goal.publication.commit if goal.publication else None,
         checklist=goal.round.checklist,
         verdicts=[verdict for verdict in goal.round.verdicts if not is_earlier(verdict, goal)],
         runs=[run for round in goal.rounds for each in round.invocations for run in each.runs],
@@ -129,7 +135,12 @@ def add_goal(served: Served, args: Adding) -> GoalDetails:
 
 
 def _entry(goal: Standing) -> GoalEntry:
-    return GoalEntry(**{name: getattr(goal, name) for name in GoalEntry.__struct_fields__})
+    links = {
+        "issue_url": goal.issue.url if goal.issue else None,
+        "pull_request_url": goal.publication.url if goal.publication else None,
+    }
+    copied = (name for name in GoalEntry.__struct_fields__ if name not in links)
+    return GoalEntry(**{name: getattr(goal, name) for name in copied}, **links)
 
 
 TOOLS: list[Tool] = [list_goals, show_goal]

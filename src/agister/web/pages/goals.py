@@ -7,7 +7,7 @@ from litestar.params import FromPath
 
 from agister.common.errors import AgisterError
 from agister.delivery.goals import view
-from agister.delivery.goals.git.branch import target_commit
+from agister.delivery.goals.git.branch import is_ancestor, target_commit, tip_of
 from agister.delivery.goals.git.worktree import diff_of
 from agister.delivery.goals.model import ROLES, Verdict
 from agister.delivery.goals.transitions import FINISHED
@@ -45,10 +45,15 @@ def board(site: TheSite) -> Html:
         "goals.html",
         columns=[Column(stored.goals, *column) for column in _COLUMNS],
         unread=stored.unreadable,
-        undecided=sum(map(is_open_to_decision, stored.goals)),
-        is_open_to_decision=is_open_to_decision,
+        undecided=sum(map(_waits_for_accept, stored.goals)),
+        waits_for_accept=_waits_for_accept,
         tone=_tone,
     )
+
+
+def _waits_for_accept(goal: Standing) -> bool:
+    """A published goal is merged on its remote, and not here."""
+    return is_open_to_decision(goal) and goal.publication is None
 
 
 def _tone(goal: Standing) -> str:
@@ -65,7 +70,7 @@ def goal_page(site: TheSite, goal_id: FromPath[str]) -> Html:
         goal=goal,
         diff=_diff(goal),
         undecided=undecided,
-        has_moved=undecided and _has_moved(goal),
+        has_moved=undecided and _waits_for_accept(goal) and _has_moved(goal),
         is_served=is_served(site, goal),
         is_pausable=view.is_pausable(goal),
         is_earlier=view.is_earlier,
@@ -91,6 +96,10 @@ def _diff(goal: Standing) -> Excerpt:
 
 def _has_moved(goal: Standing) -> bool:
     try:
+        # One that stands on the remote's branch is merged into the local one, which may be further.
+        local = tip_of(goal, goal.target) if goal.base_remote else None
+        if local and goal.candidate and not is_ancestor(goal, local, goal.candidate):
+            return True
         return target_commit(goal) != goal.rounds[-1].base
     except AgisterError:
         return False  # an accept says what is wrong
