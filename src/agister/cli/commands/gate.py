@@ -34,7 +34,8 @@ def add_arguments(parser: Parser) -> None:
         "            64 usage"
     )
     value = parser.value
-    value("--issue", "FILE", "the issue's text that the step makes true, as written", required=True)
+    about = "the issue that the step makes true: its text as written, or its URL on a forge"
+    value("--issue", "FILE|URL", about, "file", required=True)
     value("--title", "TEXT", "the step's name (default: the issue's first line)")
     value("--constraints", "FILE", "what the owner said of the step, as written")
     for flag, about, default in (
@@ -119,6 +120,8 @@ def _options(args: Arguments) -> GateOptions:
     for name, text in texts.items():
         require_within(f"--{name}", text, MAX_SUBJECT)
     named = {**paths, **texts}
+    if args.issue.strip().lower().startswith(("https://", "http://")):
+        named["issue"] = args.issue.strip()
     words = [f"--{name}={value}" for name, value in {**named, "dir": directory}.items()]
     words += ["--sandbox"] if args.sandbox else []
     words += [f"--max-cost={args.max_cost:g}"] if args.max_cost else []

@@ -12,8 +12,9 @@ from agister.common.text import count, listing, one_line
 from agister.delivery.commits import HookRefusal, usable_message
 from agister.delivery.gate import briefs, model
 from agister.delivery.gate.checkout import DECISION_TRAILER
+from agister.delivery.gate.issue import read_text_option
 from agister.delivery.gate.model import GateOptions, Item, StopError, Summary
-from agister.delivery.gate.preflight import Prepared, prepare, read_text_option
+from agister.delivery.gate.preflight import Prepared, prepare
 from agister.delivery.gate.runs import GateRuns
 from agister.engine.budget import NOTHING
 from agister.record.errors import is_providers_limit

@@ -6,7 +6,6 @@ from typing import Any, Literal
 from msgspec import Struct, field
 
 from agister.common.errors import AgisterError
-from agister.common.images import Image
 from agister.record.model import Cost
 
 PASSED, STOPPED, ASK_OWNER, LIMITED, UNCLEAR = 0, 1, 3, 4, 5
@@ -25,7 +24,7 @@ class StopError(AgisterError):
 
 
 class GateOptions(Struct, frozen=True, kw_only=True):
-    issue: Path
+    issue: Path | str  # a file, or the URL of an issue on a forge
     directory: Path
     command: str  # these options as a command line, without --from
     title: str | None = None
@@ -41,7 +40,6 @@ class GateOptions(Struct, frozen=True, kw_only=True):
     reviews: int = 0
     sandbox: bool = False
     max_cost_usd: float | None = None  # for all its runs together
-    images: list[Image] | None = None  # of a fetched issue, whose links to files are not followed
     redirections: list[Path] = []
 
 

@@ -6,18 +6,16 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from agister.common.errors import reason
-from agister.common.files import decode_text
 from agister.common.home import state_folder
-from agister.common.size_limits import MAX_BRIEF, read_limited
-from agister.common.text import is_blank, one_line
+from agister.common.text import one_line
 from agister.delivery.commits import HookRefusal, require_accepted_message
 from agister.delivery.gate.briefs import Briefs
 from agister.delivery.gate.checkout import Checkout
+from agister.delivery.gate.issue import read_issue, read_text_option
 from agister.delivery.gate.model import GateOptions, StopError
 from agister.delivery.gate.workflows import GateWorkflows
 from agister.delivery.git import require_identity
-from agister.delivery.images import images_of_request, pin_images
+from agister.delivery.images import pin_images
 from agister.record.request import PinnedImage
 
 
@@ -32,16 +30,9 @@ class Prepared(NamedTuple):
 
 
 def prepare(options: GateOptions, home: Path) -> Prepared:
-    issue = read_text_option("--issue", options.issue)
-    if is_blank(issue):
-        raise StopError(f"--issue {options.issue} is empty; save the issue's text in it")
+    issue = read_issue(options, home)
     constraints = read_text_option("--constraints", options.constraints)
-    own = [path for path in (options.issue, options.constraints) if path]
-    images, warnings = options.images, []
-    if images is None:
-        links = images_of_request(issue, options.issue, options.directory, is_own=True)
-        images, warnings = links.images, list(links.left_out.values())
-        own += [linked.path for linked in links.found]
+    own = [path for path in (*issue.files, options.constraints) if path]
     checkout = Checkout(options.directory, home, own, options.redirections)
     checkout.require_ready()
     require_identity(checkout.root)
@@ -52,12 +43,12 @@ def prepare(options: GateOptions, home: Path) -> Prepared:
     workflows = GateWorkflows(options, home)
     if options.message and not options.from_review:
         _check_message(options.message, checkout.root, workflows.commit_timeout)
-    title = options.title or one_line(issue.lstrip("# \t\n").partition("\n")[0], 72) or "Step"
-    briefs = Briefs(_folder(options.out, checkout, home), title, issue, constraints)
+    title = options.title or one_line(issue.title, 72) or "Step"
+    briefs = Briefs(_folder(options.out, checkout, home), title, issue.text, constraints)
     workflows.require_form("--review", "goal", briefs.goal().read_text(encoding="utf-8"))
     workflows.require_form("--advisor", "question", briefs.question("A point.", ""))
-    pinned = pin_images(briefs.folder, images)
-    return Prepared(checkout, workflows, briefs, base, decisions, pinned, warnings)
+    pinned = pin_images(briefs.folder, issue.images)
+    return Prepared(checkout, workflows, briefs, base, decisions, pinned, issue.warnings)
 
 
 def _check_message(subject: str, root: Path, timeout: float) -> None:
@@ -66,15 +57,6 @@ def _check_message(subject: str, root: Path, timeout: float) -> None:
         require_accepted_message(root, f"{subject}\n\nAgister-Run: none", timeout)
     except HookRefusal as refusal:
         raise StopError(f"--message: {refusal}; give another, or leave it to the agent") from None
-
-
-def read_text_option(flag: str, path: Path | None) -> str:
-    try:
-        return decode_text(read_limited(path, MAX_BRIEF)) if path else ""
-    except OSError as error:
-        raise StopError(f"{flag}: {reason(error)}; name a file that can be read") from None
-    except ValueError as error:
-        raise StopError(f"{flag} {path} {error}") from None
 
 
 def _decisions(options: GateOptions, checkout: Checkout) -> Path:
