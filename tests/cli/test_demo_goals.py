@@ -37,4 +37,5 @@ def test_the_served_demo_of_goals_leaves_them_in_review_and_links_to_the_board(b
 def test_a_scripted_demo_refuses_the_flags_that_it_cannot_honour(box):
     assert "always scripted" in box.cli("demo", "goals", "--agent", "claude", code=64).err
     assert "leave out --serve" in box.cli("demo", "gate", "--serve", code=64).err
+    assert "leave out --serve" in box.cli("demo", "pr", "--serve", code=64).err
     assert not list((box.root / "tmp").iterdir())

@@ -11,8 +11,9 @@ from agister.worktree.git import GitMissing
 
 
 def add_arguments(parser: Parser) -> None:
-    about = "best, gate, goals or council: show that, in place of plain runs"
-    parser.value("topic", "TOPIC", about, choices=("best", "gate", "goals", "council"), nargs="?")
+    about = "best, gate, goals, pr or council: show that, in place of plain runs"
+    topics = ("best", "gate", "goals", "pr", "council")
+    parser.value("topic", "TOPIC", about, choices=topics, nargs="?")
     about = "use the real claude or codex, which costs money, in place of a script"
     parser.value("--agent", "AGENT", about, choices=("claude", "codex"))
     parser.flag("--serve", help="open the web app on the scripted runs, tries, goals or council")
@@ -30,8 +31,8 @@ def run(args: Arguments) -> int:
         raise AgisterError("--port is the port of the web app; give --serve too")
     if args.topic and args.agent:
         raise AgisterError(f"the demo of {args.topic} is always scripted; leave out --agent")
-    if args.topic == "gate" and args.serve:
-        raise AgisterError("the demo of the gate has no page; leave out --serve")
+    if args.topic in ("gate", "pr") and args.serve:
+        raise AgisterError(f"the demo of {args.topic} has no page; leave out --serve")
     if not shutil.which("git"):
         raise GitMissing
     topic = args.topic or ("serve" if args.serve else "runs")
