@@ -83,10 +83,10 @@ def remote_settings(directory: Path, home: Path) -> Goals:
         raise AgisterError("\n".join(map(str, settings.problems)))
     if settings.get(GOALS) is None:
         return Goals()
-    goals: Goals | None
-    goals, resolution = Resolver(settings).resolve(GOALS)
-    if goals is None:
+    resolved, resolution = Resolver(settings).resolve(GOALS)
+    if resolved is None:
         raise AgisterError(resolution.refusal())
+    goals: Goals = resolved
     return goals
 
 

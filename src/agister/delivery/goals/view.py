@@ -21,7 +21,8 @@ class Standing(Goal, kw_only=True):
 
     candidate: str | None
     waits_for: str | None  # in words; None if it has ended or is being worked on
-    waited_for_by: list[str] = []  # unfinished goals that start only after it, directly or not
+    # Unfinished goals that start only after it, directly or not.
+    waited_for_by: list[str] = field(default_factory=list)
     total: Cost = field(name="cost")
 
 

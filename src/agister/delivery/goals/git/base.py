@@ -38,8 +38,8 @@ def remote_base(repository: Repository, name: str, branch: str | None) -> Base:
         return _local_base(repository, branch) if branch else current_base(repository)
     remote.require_remote(common_dir, name)
     if not (branch := branch or remote.default_branch(common_dir, name)):
-        fix = Fix("name the base with {option}", "base")
-        raise AgisterError(f"{name} has no default branch", fix, field="base")
+        name_it = Fix("name the base with {option}", "base")
+        raise AgisterError(f"{name} has no default branch", name_it, field="base")
     branches = branches_on(repository, name)
     if branch not in branches or not remote.fetch_branch(common_dir, name, branch):
         fix = suggest(branch.removeprefix(f"{name}/"), branches, "push it there first")
