@@ -9,6 +9,8 @@ PIP := $(BIN)/python -m pip install --no-compile --quiet --disable-pip-version-c
 WORKERS ?= $(shell echo $$(($$(nproc 2>/dev/null || getconf _NPROCESSORS_ONLN) * 3 / 2)))
 PARALLEL = -n $(WORKERS) --dist worksteal
 PYTEST = $(BIN)/pytest -q $(PARALLEL)
+# Set to nothing, each command of a test starts a new Python.
+export AGISTER_TEST_PRELOAD ?= 1
 
 .PHONY: bench demo chaos test-agents-all test test-slow test-browser test-agents test-install
 .PHONY: test-forge test-projects test-setups coverage docs lint lock

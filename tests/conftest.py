@@ -1,3 +1,4 @@
+import gc
 import signal
 import subprocess
 from contextlib import ExitStack
@@ -49,6 +50,17 @@ def box(tmp_path, tools, template):
 @pytest.fixture(scope="session")
 def sample(tmp_path_factory, tools, template):
     return finished_run(tmp_path_factory.mktemp("sample").resolve(), tools, template)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """Keep the garbage collector from searching the tests, which live to the end."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @pytest.hookimpl(tryfirst=True)

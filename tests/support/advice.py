@@ -32,17 +32,20 @@ class User:
         self.place.mkdir()
         box.program("agister", f'exec {shlex.join(AGISTER)} "$@"')
 
-    def start(self, *words, env=None):
+    def _call(self, method, words, env, **options):
         words = [*map(str, words)]
         if _TAKES_DIR.fullmatch(" ".join(words) + " "):
             end = words.index("--") if "--" in words else len(words)
             words[end:end] = ["--dir", self.box.repo]
         env = {"AGISTER_HOME": str(self.other_home), **(env or {})}
-        return self.box.start("--home", self.box.home, *words, cwd=self.place, env=env)
+        return method("--home", self.box.home, *words, cwd=self.place, env=env, **options)
+
+    def start(self, *words, env=None):
+        return self._call(self.box.start, words, env)
 
     def types(self, *words, code=0, env=None):
         """Run Agister. What it printed on both streams is in `.text` of the result."""
-        done = self.start(*words, env=env).finish(code)
+        done = self._call(self.box.cli, words, env, code=code)
         done.text = done.out + done.err
         return done
 

@@ -13,6 +13,8 @@ from textwrap import dedent
 
 import psutil
 
+from support.preloaded import can_fork, run_forked
+
 # Only these programs are on a test's PATH, so no agent CLI of this machine can be found.
 TOOLS = """
     awk basename bash cat chmod cmp cp cut dd dirname env false find git grep head kill ln ls make
@@ -20,6 +22,7 @@ TOOLS = """
     wc yes
 """.split()  # noqa: SIM905
 AGISTER = [sys.executable, "-m", "agister"]
+COMMAND_SECONDS = 120
 
 
 def link_tools(folder):
@@ -123,13 +126,16 @@ class Started:
         self.home = home
 
     def finish(self, code=None, stdin=b""):
-        out, err = self.process.communicate(stdin, timeout=120)
-        done = Done(self.process.returncode, out.decode(), err.decode(), self.home)
-        assert "Traceback" not in done.err, done.err
-        if done.code == 70 and code != 70:
-            raise AssertionError("\n".join(p.read_text() for p in self.home.glob("logs/*.log")))
-        assert code in (None, done.code), f"exit {done.code}\n{done.out[-3000:]}\n{done.err}"
-        return done
+        out, err = self.process.communicate(stdin, timeout=COMMAND_SECONDS)
+        return _checked(Done(self.process.returncode, out.decode(), err.decode(), self.home), code)
+
+
+def _checked(done, code):
+    assert "Traceback" not in done.err, done.err
+    if done.code == 70 and code != 70:
+        raise AssertionError("\n".join(p.read_text() for p in done.home.glob("logs/*.log")))
+    assert code in (None, done.code), f"exit {done.code}\n{done.out[-3000:]}\n{done.err}"
+    return done
 
 
 class Box:
@@ -146,11 +152,14 @@ class Box:
         self.env = base_env(root, f"{self.bin}{os.pathsep}{tools}")
         self.env |= {"AGISTER_HOME": str(self.home), "NOTES": str(self.notes)}
 
+    def _env_with(self, changes):
+        return {k: v for k, v in (self.env | (changes or {})).items() if v is not None}
+
     def start(self, *args, cwd=None, env=None):
         process = subprocess.Popen(
             [*AGISTER, *map(str, args)],
             cwd=cwd or self.repo,
-            env={k: v for k, v in (self.env | (env or {})).items() if v is not None},
+            env=self._env_with(env),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
@@ -159,10 +168,13 @@ class Box:
         self._started.append(process)
         return Started(process, self.home)
 
-    def cli(self, *args, code=0, stdin=b"", **options):
+    def cli(self, *args, code=0, stdin=b"", cwd=None, env=None):
         """Run Agister to its end, and assert the exit code unless `code` is None."""
         data = stdin.encode() if isinstance(stdin, str) else stdin
-        return self.start(*args, **options).finish(code, data)
+        if not can_fork(AGISTER, variables := self._env_with(env), data):
+            return self.start(*args, cwd=cwd, env=env).finish(code, data)
+        status, out, err = run_forked(args, cwd or self.repo, variables, data, COMMAND_SECONDS)
+        return _checked(Done(status, out.decode(), err.decode(), self.home), code)
 
     def run(self, *args, workflow="w", **options):
         return self.cli("run", workflow, "--json", *args, **options)
