@@ -1,7 +1,10 @@
 """How the pages and MCP show a goal that has an issue and a pull request."""
 
+import pytest
+
 from support.delivery.goals import shell_goals
-from support.delivery.syncing import EACH_ROUND, synced
+from support.delivery.publishing import judged, plain_remote, publish
+from support.delivery.syncing import EACH_ROUND, published, synced
 from support.mcp_client import connected
 from support.web.server import serving
 
@@ -59,3 +62,19 @@ def test_a_goal_is_shown_from_its_issue_to_its_merge_and_no_view_asks_the_forge(
         stored = box.home / "goals" / goal_id / "goal.json"
         stored.write_text(stored.read_text().replace(forge.pull.url, "javascript:alert(1)"))
         assert 'href="javascript' not in "".join(views()[:2])
+
+
+@pytest.mark.slow
+def test_a_goal_on_a_plain_remote_can_still_be_accepted(box):
+    plain_remote(box)
+    goal_id = judged(box)["goal_id"]
+    publish(box)
+    with serving(box) as server:
+        assert "Waits for a merge of" in server.pages.get("/goals").text
+        page = server.pages.get(f"/goals/{goal_id}").text
+    assert ('id="accept"' in page, "pull request" in page) == (True, False)
+
+
+def test_cancelling_says_that_the_pull_request_stays_open(box, forge):
+    cancelled = box.cli("goals", "cancel", published(box))
+    assert (forge.pull.url in cancelled.err, forge.pull.state) == (True, "open")

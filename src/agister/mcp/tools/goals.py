@@ -50,8 +50,8 @@ class GoalEntry(Struct, kw_only=True):
     directory: str
     target: str
     cost: Cost
-    issue_url: Annotated[str | None, Meta(description="Of the issue that it was queued from")]
-    pull_request_url: Annotated[str | None, Meta(description="It is merged there, not accepted")]
+    issue_url: Annotated[str | None, Meta(description="Where it was queued from")] = None
+    pull_request_url: Annotated[str | None, Meta(description="Where it is merged")] = None
 
 
 class Goals(Struct):
@@ -69,8 +69,8 @@ class GoalDetails(GoalEntry, kw_only=True):
     merged: str | None
     error: Fault | None
     round: Annotated[int, Meta(description="The number of the current round")]
-    round_kind: Annotated[str, Meta(description="What opened it, such as feedback")]
-    pushed: Annotated[str | None, Meta(description="The commit last known on its remote branch")]
+    round_kind: Annotated[str, Meta(description="What opened it, such as feedback")] = "request"
+    pushed: Annotated[str | None, Meta(description="The last commit known to be pushed")] = None
     checklist: list[Item]
     verdicts: Annotated[list[Verdict], Meta(description="Of this round, on the candidate")]
     runs: Annotated[list[str], Meta(description="Of every round, oldest first; see show_run")]

@@ -65,12 +65,15 @@ def _tone(goal: Standing) -> str:
 def goal_page(site: TheSite, goal_id: FromPath[str]) -> Html:
     goal = goal_view(site, goal_id)
     undecided = is_open_to_decision(goal) and goal.candidate is not None
+    # On a plain remote no sync sees a merge, so an accept is what ends the goal.
+    has_pull_request = bool(goal.publication and goal.publication.project)
     return page(
         "goal.html",
         goal=goal,
         diff=_diff(goal),
         undecided=undecided,
-        has_moved=undecided and _waits_for_accept(goal) and _has_moved(goal),
+        has_pull_request=has_pull_request,
+        has_moved=undecided and not has_pull_request and _has_moved(goal),
         is_served=is_served(site, goal),
         is_pausable=view.is_pausable(goal),
         is_earlier=view.is_earlier,

@@ -30,6 +30,8 @@ def run(args: Arguments) -> None:
 
         print_note(kept_notice(goal))
     if args.verb == "cancel":
+        if goal.publication and goal.publication.state == "open":
+            print_note(f"that does not close {goal.publication.url}; close it there")
         _name_waiting_goals(GoalStore(home), goal_id)
 
 
