@@ -20,8 +20,16 @@ HIDDEN = [
     "seen\n\n```python SECRET\nseen\n```",
     "seen <?SECRET ?> <![CDATA[SECRET]]> seen",
     "seen\n\n[<!-- -->x]: SECRET\n\nseen",
+    "|a|b|\n|-|-|\n|seen \\| x|seen|SECRET|\n\n> a|b\n> -|-\n> 1|2|SECRET",
+    "seen[^a]: x\n\n[^b]: SECRET words\nSECRET\n[^A]: seen here",
+    "seen ![a [b] SECRET](a.png) ![\\] SECRET](a.png) <img alt=SECRET src=a.png> seen",
+    '[seen](b_(c) "SECRET") [seen](<b c> "a \\" SECRET")',
+    '![ seen <img alt="SECRET"> seen ] ![a b="SECRET" SECRET](a.png)',
+    "- ```py SECRET\n  seen\n  ```\n\n> [a]: b 'SECRET'\n\n[seen][a]",
 ]
 SHOWN = [
+    "| a | b |\n|---|---|\n| `x \\| y` | z |\n| short |\n\n```\n|a|\n|-|\n|1|2|\n[^a]: b c\n```",
+    "Run make X=1 or [a](b?c=d) with <img SRC=a.png> and [^a-z]+ today.[^1]\n\n[^1]: A note.",
     "Write `<!-- this -->` there, and \\<!-- that -->.",
     '```html\n<!-- a -->\n<img alt="b">\n[c]: d\n![e](f "g")\n```\n\n    <!-- indented -->',
     "- item\n\n  ~~~\n  <!-- nested -->\n  ~~~",

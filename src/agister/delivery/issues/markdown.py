@@ -6,7 +6,7 @@ gets a mark with its offset, the text is rendered, and the page tells what becam
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from html.parser import HTMLParser
 from itertools import accumulate, pairwise
 from typing import Any
@@ -18,17 +18,24 @@ Span = tuple[int, int]
 _MARKDOWN = MarkdownIt("commonmark", {"store_labels": True}).enable("table")
 _MARK = f"m{os.urandom(6).hex()}x"
 _COMMENT = re.compile(rf"<!--{_MARK}(\d+)x.*?(?:{_MARK}(\d+)x(--!?>)|\Z)", re.DOTALL)
-_DOUBTFUL = re.compile(
-    r"""
-      !\[([^\]]{1,5000})(?=\])                                  # an image's description
-    | \]\([^\s()]{0,2000}\s+(?:"([^"]+)"|'([^']+)'|\(([^()]+)\))  # a link's title
-    | ^\ {0,3}\[[^\]\n]+\]:\s*\S+\s+(?:"([^"]+)"|'([^']+)'|\(([^()]+)\))
-    | (?<=\s)(?!(?:src|href)\s*=)[\w-]+\s*=\s*(?:"([^"]+)"|'([^']+)')  # a tag's attribute
-    | ^[ >]*(?:`{3,}|~{3,})\ *[^\s`~]+[ \t]([^`\n]+)$          # words after a fence's language
-    | <(?:\?|!\[CDATA\[|![A-Za-z])([^<>]+)                     # what HTML skips like a comment
-    """,
-    re.VERBOSE | re.MULTILINE,
-)
+_TITLE = r"""(?:"((?:\\.|[^"\\])+)"|'((?:\\.|[^'\\])+)'|\(((?:\\.|[^()\\])+)\))"""
+_ADDRESS = r"(?:<[^<>\n]*>|(?:[^\s()]|\([^\s()]*\)){0,2000})"
+_LINE_START = r"^[ \t>*+\-.)0-9]*"  # with the markers of quotes and lists
+# Each is searched by itself, since a match that proves to be shown may span one that is not.
+_DOUBTFUL = [
+    re.compile(pattern, re.MULTILINE)
+    for pattern in (
+        r"<(?:\?|!\[CDATA\[|![A-Za-z])([^<>]+)",  # what HTML skips like a comment
+        r"!\[((?:\\.|[^\[\]\\]|\[[^\[\]]*\])+)(?=\])",  # an image's description
+        rf"\]\(\s*+{_ADDRESS}\s+{_TITLE}",  # a link's title
+        rf"{_LINE_START}\[[^\]\n]+\]:\s*+{_ADDRESS}\s+{_TITLE}",
+        r"""(?<=\s)(?!(?i:src|href)\s*=)[\w-]+\s*=\s*(?:"([^"]+)"|'([^']+)')""",  # an attribute
+        r"""(?<=\s)(?!(?i:src|href)=)[\w-]+=([^\s"'=<>`]+)(?=[\s>])""",
+        rf"{_LINE_START}(?:`{{3,}}+|~{{3,}}+) *[^\s`~]+[ \t]([^`\n]+)$",  # after a fence's language
+    )
+]
+_FOOTNOTE_LABEL = r"\[\^[^\[\]\s]+\]"
+_FOOTNOTE = re.compile(rf"{_LINE_START}({_FOOTNOTE_LABEL}):", re.MULTILINE)
 
 
 class _Page(HTMLParser):
@@ -48,7 +55,10 @@ class _Page(HTMLParser):
 
 
 def without_hidden(text: str) -> str:
-    for find in (_comments, _unshown_words, _unused_definitions):
+    text = _without(text, _comments(text))
+    for pattern in _DOUBTFUL:
+        text = _without(text, _unshown_words(text, pattern))
+    for find in (_unused_definitions, _unused_footnotes, _spare_cells):
         text = _without(text, find(text))
     return text
 
@@ -69,8 +79,8 @@ def _comments(text: str) -> list[Span]:
     ]
 
 
-def _unshown_words(text: str) -> list[Span]:
-    spans = [match.span(match.lastindex or 0) for match in _DOUBTFUL.finditer(text)]
+def _unshown_words(text: str, pattern: re.Pattern[str]) -> list[Span]:
+    spans = [match.span(match.lastindex or 0) for match in pattern.finditer(text)]
     if not spans:
         return []
     page = _Page(_marked(text, (start for start, _ in spans)))
@@ -86,9 +96,44 @@ def _unused_definitions(text: str) -> list[Span]:
     blocks = _MARKDOWN.parse(text, found)
     used = {token.meta.get("label") for block in blocks for token in block.children or ()}
     unused = [each for label, each in found.get("references", {}).items() if label not in used]
-    offsets = [0, *accumulate(len(line) + 1 for line in text.split("\n"))]
+    offsets = _line_offsets(text)
     lines = sorted(each["map"] for each in (*unused, *found.get("duplicate_refs", ())))
     return [(offsets[first], offsets[after]) for first, after in lines]
+
+
+def _unused_footnotes(text: str) -> Iterator[Span]:
+    """Find each `[^label]: text` that nothing refers to, up to the end of its paragraph."""
+    if "[^" not in text:
+        return
+    used = set(re.findall(_FOOTNOTE_LABEL, _FOOTNOTE.sub("", text).casefold()))
+    lines, offsets = text.split("\n"), _line_offsets(text)
+    for block in _MARKDOWN.parse(text):
+        is_unused = False
+        for row in range(*block.map) if block.map and block.type == "paragraph_open" else ():
+            if note := _FOOTNOTE.match(lines[row]):
+                is_unused = note[1].casefold() not in used
+            if is_unused:
+                yield offsets[row], offsets[row + 1]
+
+
+def _spare_cells(text: str) -> Iterator[Span]:
+    """Find the cells of a table's row that are past its header's last column."""
+    if "|" not in text:
+        return
+    lines, offsets, columns = text.split("\n"), _line_offsets(text), 0
+    for block in _MARKDOWN.parse(text):
+        if block.type == "table_open":
+            columns = 0
+        elif block.type == "th_open":
+            columns += 1
+        elif block.type == "tr_open" and columns and block.map:
+            row = block.map[0]
+            if shown := re.match(rf"(?>[\s>]*\|?)(?>.*?(?<!\\)\|){{{columns}}}", lines[row]):
+                yield offsets[row] + shown.end(), offsets[row] + len(lines[row])
+
+
+def _line_offsets(text: str) -> list[int]:
+    return [0, *accumulate(len(line) + 1 for line in text.split("\n"))]
 
 
 def _marked(text: str, offsets: Iterable[int]) -> str:
