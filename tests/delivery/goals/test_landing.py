@@ -96,6 +96,14 @@ def test_a_refusal_among_several_says_what_was_merged(box):
     assert f"goals accept {two} {three} --verify-only`" in outcome.err
 
 
+def test_accepting_a_published_goal_names_the_pull_request_that_it_leaves_open(box, forge):
+    (goal,) = in_review(box, 1)
+    box.cli("goals", "publish", goal)
+    accepted = box.cli("goals", "accept", goal)
+    assert f"{forge.pull.url} is left open" in accepted.err
+    assert (forge.pull.state, merges(box)) == ("open", 1)
+
+
 def test_cancelling_names_the_goals_that_wait_directly_or_not(box):
     shell_goals(box)
     first, apart = add(box), add(box)
