@@ -1,5 +1,6 @@
 """Issues become goals, through the real gh and glab."""
 
+import shutil
 from pathlib import Path
 
 from agister.common.files import digest
@@ -124,6 +125,31 @@ def test_an_issue_elsewhere_is_read_there_but_its_writers_are_not_ours(box, forg
     goal = add(box, "--issue", issue.url, "--json").json
     assert (goal["issue"]["comments_used"], goal["manual_accept"]) == (0, True)
     assert (goal["base_remote"], goal["issue"]["project"]["path"]) == ("origin", forge.path)
+
+
+def test_an_issue_has_one_goal_in_each_project_and_flags_are_not_dropped_unsaid(box, forge):
+    shell_goals(box, branch="bot/${goal.slug}")
+    issue = forge.issue("Größe ändern")
+    first = add(box, "--issue", issue.url, "--json").json
+    assert first["branch"] == "bot/grosse-andern"
+    assert "its base is main" in add(box, "--issue", issue.url, "--base", "release").err
+    assert "it has no sandbox" in add(box, "--issue", issue.url, "--sandbox").err
+
+    clone, app = box.root / "clone", box.root / "app"
+    for folder in (clone, app):
+        box.git("clone", "-q", forge.remote_url, folder)
+    again = add(box, "--issue", issue.url, "--dir", clone)
+    assert (again.out.strip(), f"added in {box.repo}" in again.err) == (first["goal_id"], True)
+
+    elsewhere = "https://gitlab.test/acme/app.git"
+    box.git("remote", "set-url", "origin", elsewhere, cwd=app)
+    box.git("config", f"url.{box.repo}.insteadOf", elsewhere, cwd=app)
+    second = add(box, "--issue", issue.url, "--dir", app, "--json").json
+    assert second["directory"] == str(app)
+
+    box.cli("goals", "cancel", first["goal_id"])
+    shutil.rmtree(app)
+    assert add(box, "--issue", issue.url).out.strip() == second["goal_id"]
 
 
 def test_what_is_no_open_issue_queues_nothing(box, forge):

@@ -1,6 +1,7 @@
 """Queue issues as goals, once each."""
 
 from collections.abc import Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 from agister.common.advice import agister_command
@@ -17,7 +18,7 @@ from agister.delivery.goals.model import Goal, PinnedIssue
 from agister.delivery.goals.store import GoalStore
 from agister.delivery.goals.transitions import FINISHED, title_of
 from agister.delivery.issues.reading import IssueText, require_open, text_of, uploaded_images
-from agister.delivery.issues.source import IssueSource, own_source, source_of
+from agister.delivery.issues.source import IssueSource, own_project, own_source, source_of
 
 
 class Outcome(NamedTuple):
@@ -35,6 +36,7 @@ class IssueQueue:
         self._repository = repository_of(options.directory)
         self._settings = remote_settings(options.directory, goals.home)
         self._base: Base | None = None
+        self._is_clone = {str(self._repository.common_dir): True}  # by a goal's `repository`
 
     def add_issue(self, name: str) -> Outcome:
         """Queue the issue with that number or URL, unless it has a goal that is not finished."""
@@ -75,10 +77,27 @@ class IssueQueue:
                     queue(self._goals, goal, self._repository, base, self._options, images)
                     return Outcome(number, goal, True, [*text.notes(f"issue {number}"), *notes])
         notes = [_has_goal(number, earlier)]
-        if earlier.issue and earlier.issue.digest != digest(text.text):
+        if difference := self._difference(earlier, text):
             cancel = agister_command("goals", "cancel", earlier.goal_id)
-            notes.append(f"its text has changed since; for that, run `{cancel}` and add it again")
+            notes.append(f"{difference}; to replace that goal, run `{cancel}` and add it again")
         return Outcome(number, earlier, False, notes)
+
+    def _difference(self, earlier: Goal, text: IssueText) -> str | None:
+        """Say how the issue's goal is not the one that was now asked for."""
+        options = self._options
+        if earlier.repository != str(self._repository.common_dir):
+            return f"it was added in {earlier.directory}"
+        if options.base not in (None, earlier.target):
+            return f"its base is {earlier.target}"
+        if options.branch not in (None, earlier.branch):
+            return f"its branch is {earlier.branch}"
+        if options.sandbox and not earlier.sandbox:
+            return "it has no sandbox"
+        if options.run and options.run.workflow != earlier.workflow:
+            return f"it does not use the workflow {options.run.workflow}"
+        if earlier.issue and earlier.issue.digest != digest(text.text):
+            return "the issue's text has changed since"
+        return None
 
     def _new_goal(self, project: ForgeProject, issue: Issue, text: IssueText) -> Goal:
         goal = new_goal(
@@ -104,14 +123,27 @@ class IssueQueue:
         return self._base
 
     def _goals_by_issue(self, project: ForgeProject, *, again: bool) -> dict[int, Goal]:
-        """Map the project's issues to their last goals, of whichever clone."""
+        """Map the project's issues to their last goals, in any clone of this repository."""
         return {
             goal.issue.number: goal
             for goal in self._goals.readable()
             if goal.issue
             and _key(goal.issue.project) == _key(project)
             and not (again and goal.status in FINISHED)
+            and self._is_in_a_clone(goal)
         }
+
+    def _is_in_a_clone(self, goal: Goal) -> bool:
+        """Whether its remote is the same project as ours. One tracker may serve several."""
+        if goal.repository not in self._is_clone:
+            try:
+                theirs = Path(goal.directory)
+                other = own_project(theirs, remote_settings(theirs, self._goals.home))
+                own = own_project(self._repository.root, self._settings)
+                self._is_clone[goal.repository] = bool(own and other and _key(own) == _key(other))
+            except AgisterError:  # it is gone or broken, and a second goal would be paid for
+                self._is_clone[goal.repository] = True
+        return self._is_clone[goal.repository]
 
 
 def _key(project: ForgeProject) -> str:

@@ -43,7 +43,7 @@ def source_of(name: str, directory: Path, settings: Goals) -> tuple[IssueSource,
         what = "a pull request" if address.pull_request_at(name) else "no issue"
         fix = "give an issue's URL, as in https://github.com/OWNER/NAME/issues/7"
         raise AgisterError(f"{one_line(name)!r} names {what}", fix, field="issue")
-    project, own = found.project, _own_project(directory, settings)
+    project, own = found.project, own_project(directory, settings)
     if own is None:
         forge = forge_for(project)
         return IssueSource(forge, forge), found.number
@@ -55,7 +55,7 @@ def source_of(name: str, directory: Path, settings: Goals) -> tuple[IssueSource,
     return IssueSource(forge_for(structs.replace(project, kind=own.kind)), team), found.number
 
 
-def _own_project(directory: Path, settings: Goals) -> ForgeProject | None:
+def own_project(directory: Path, settings: Goals) -> ForgeProject | None:
     if settings.remote not in line(git(directory, "remote")).split():
         return None
     return address.project_of_remote(directory, settings.remote, settings.forge)

@@ -1,6 +1,7 @@
 """Name a new goal's branch so that it is nobody else's."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -45,9 +46,8 @@ def require_branch_name(directory: Path, name: str, field: str) -> None:
 
 def name_from_pattern(goal: Goal, pattern: str, elsewhere: Iterable[str]) -> str:
     """Fill the pattern. A name that is taken gets the goal's id at its end."""
-    slug = "-".join(re.findall("[a-z0-9]+", goal.title.lower()))[:40].strip("-")
     number = str(goal.issue.number) if goal.issue else goal.goal_id
-    facts = {"id": goal.goal_id, "slug": slug or goal.goal_id, "issue": number}
+    facts = {"id": goal.goal_id, "slug": _slug(goal.title) or goal.goal_id, "issue": number}
     name = str(render(pattern, {"goal": facts}))
     if name == default_name(goal):
         return name
@@ -62,15 +62,17 @@ def name_from_pattern(goal: Goal, pattern: str, elsewhere: Iterable[str]) -> str
     return name
 
 
+def _slug(title: str) -> str:
+    letters = unicodedata.normalize("NFKD", title).casefold()
+    unaccented = "".join(each for each in letters if not unicodedata.combining(each))
+    return "-".join(re.findall("[a-z0-9]+", unaccented))[:40].strip("-")
+
+
 def require_free(goal: Goal, name: str, elsewhere: Iterable[str]) -> None:
     require_branch_name(Path(goal.directory), name, "branch")
     if other := _in_the_way(name, _taken(goal, elsewhere)):
         cause = f"the name {other} is taken, and a goal needs a new branch of its own"
-        fixes = (
-            Fix("give {option} another name", "branch"),
-            Fix("build on it with {option}", "base"),
-        )
-        raise AgisterError(cause, *fixes, field="branch")
+        raise AgisterError(cause, Fix("give {option} another name", "branch"), field="branch")
 
 
 def _taken(goal: Goal, elsewhere: Iterable[str]) -> list[str]:
