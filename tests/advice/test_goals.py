@@ -35,7 +35,7 @@ def is_done(box, goal_id):
 
 
 @follows(
-    "cli/commands/goals/work.py _conclude: agister goals add",
+    "cli/commands/goals/work.py run: agister goals add",
     "cli/commands/goals/add.py _check_source: agister goals add",
     "cli/commands/goals/list.py run: agister goals add",
     "cli/commands/goals/add.py _say_queued: agister goals work",
@@ -111,7 +111,10 @@ def test_work_goes_on_after_an_interruption(box, user):
     assert stored(box, goal_id)["status"] == "review"
 
 
-@follows("cli/commands/goals/accept.py _command_for_the_rest: agister goals accept")
+@follows(
+    "cli/commands/goals/accept.py _command_for_the_rest: agister goals accept",
+    "cli/commands/goals/accept.py run: ?",
+)
 def test_the_rest_are_accepted_after_a_second_look(box, user):
     scenes = [work({"work.txt": "both\n"}, when="conflict markers")]
     scenes += [work({"work.txt": "other\n"}, when="Say other."), work({"third": ""}, when="Third.")]
