@@ -70,6 +70,11 @@ def test_a_token_that_is_meant_for_one_host_is_not_sent_to_another(box, any_forg
     box.env[host] = "other.test"
     with pytest.raises(NoLogin, match=f"auth login --hostname {any_forge.host}"):
         connect(any_forge).login()
+    for alias in () if is_github else ("GITLAB_URI", "GL_HOST"):
+        box.env |= {host: "", alias: "https://other.test", "GITLAB_API_HOST": "api.other.test"}
+        with pytest.raises(NoLogin, match=f"auth login --hostname {any_forge.host}"):
+            connect(any_forge).login()
+        del box.env[alias]
 
 
 def test_doctor_names_the_forge_its_program_and_the_tokens_kept_back(box):

@@ -65,6 +65,8 @@ _SHAPES = (
     ),
     ("machine ", r"(machine \S{1,256}+[\s+]++login \S{1,256}+[\s+]++password )\S++"),  # .netrc
     ("://", r"(://[^\s/:@]{0,256}+:)[^\s/@]{1,256}+(?=@)"),
+    # A token in place of the user's name, as git takes it.
+    ("://", r"(https?://)(?=[\w-]{0,255}\d)[\w-]{32,256}+(?=(?::[^\s/@]{0,256}+)?@)"),
 )
 
 

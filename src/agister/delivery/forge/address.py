@@ -170,7 +170,9 @@ def _kind_of(host: str) -> ForgeKind | None:
 
 def chosen_host(kind: ForgeKind) -> str:
     """Return the host that the user's environment names for that forge's program, if any."""
-    return os.environ.get(HOST_VARIABLES[kind], "").lower().rpartition("://")[2].partition("/")[0]
+    names = (HOST_VARIABLES[kind], *(("GITLAB_URI", "GL_HOST") if kind == "gitlab" else ()))
+    named = next(filter(None, map(os.environ.get, names)), "")
+    return named.lower().rpartition("://")[2].partition("/")[0]
 
 
 def _project(place: _Place, kind: ForgeKind | None) -> ForgeProject | None:

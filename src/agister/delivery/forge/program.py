@@ -26,10 +26,13 @@ _QUIET = {
     "github": {"GH_PROMPT_DISABLED": "1", "GH_NO_UPDATE_NOTIFIER": "1", "GH_PAGER": "cat"},
     "gitlab": {"GLAB_NO_PROMPT": "1", "GLAB_CHECK_UPDATE": "false"},
 }
-# The programs send these to whichever host they are asked to reach.
-_ANY_HOST_TOKENS = {
+# The programs use these for whichever host they are asked to reach.
+_FOR_ANY_HOST = {
     "github": ("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"),
-    "gitlab": ("GITLAB_TOKEN", "GITLAB_ACCESS_TOKEN", "GLAB_TOKEN", "OAUTH_TOKEN"),
+    "gitlab": (
+        *("GITLAB_TOKEN", "GITLAB_ACCESS_TOKEN", "GLAB_TOKEN", "OAUTH_TOKEN"),
+        *("GITLAB_API_HOST", "GITLAB_SUBFOLDER"),
+    ),
 }
 # These would colour the reply, print the request, or choose another repository.
 _DROPPED = {
@@ -139,7 +142,7 @@ def _env(project: ForgeProject) -> Mapping[str, str]:
     dropped = set(_DROPPED)
     users_host = chosen_host(project.kind).partition(":")[0]
     if users_host not in ("", "github.com", project.host.partition(":")[0]):
-        dropped.update(_ANY_HOST_TOKENS[project.kind])  # they were meant for that other host
+        dropped.update(_FOR_ANY_HOST[project.kind])  # they were meant for that other host
     kept = {name: value for name, value in os.environ.items() if name not in dropped}
     host = {HOST_VARIABLES[project.kind]: project.host}  # --hostname takes no port
     return {**kept, **_QUIET[project.kind], "NO_COLOR": "1", **host}
