@@ -43,6 +43,51 @@ def test_unpushed_commits_a_refusal_and_a_deleted_branch(box, user):
     assert refs()[f"refs/heads/{goal['branch']}"] == candidate(goal)
 
 
+@follows(
+    "delivery/goals/publishing/history.py refuse_secrets: git reset",
+    "delivery/goals/publishing/history.py refuse_secrets: agister goals decline",
+)
+def test_a_secret_in_an_earlier_commit_is_not_pushed(box, user):
+    box.commit({".gitignore": ".env\n"})
+    box.files({".env": "private\n"})
+    refs, key, login = plain_remote(box), "ghp_" + "a1" * 18, "dummy-login-4711"
+    script = f"""
+        [ "$ROUND" = 1 ] || exit 0
+        echo {key} | tee settings.py > fixture.txt; echo {login} > log.txt
+        git add -f .; git commit -qm First
+        git rm -q --cached .env; rm log.txt; echo clean > settings.py
+    """
+    goal = judged(box, implement=script, copy=[".env"])
+
+    refused = user.types(*PUBLISH, code=3, env={"GH_TOKEN": login}).text
+    assert "the value of GH_TOKEN in log.txt" in refused
+    refused = user.types(*PUBLISH, code=3).text
+    assert "taken out of settings.py, .env, which `copy` brought" in refused
+    assert (len(refs()), key in refused, "fixture" in refused) == (1, False, False)
+    user.follows(refused, "git reset")
+    user.follows(refused, "goals decline")
+    box.cli("goals", "work")
+    user.types(*PUBLISH)
+
+    pushed = ("log", "--format=", "--name-only", f"main..{goal['branch']}")
+    assert box.git(*pushed, cwd=box.root / "remote.git").split() == ["fixture.txt", "settings.py"]
+
+
+@follows("delivery/goals/publishing/publish.py _require_shared_history: git fetch")
+def test_a_shallow_clone_that_lacks_the_way_to_the_base(box, user):
+    bare = box.root / "remote.git"
+    refs = plain_remote(box, f"file://{bare}")
+    goal = judged(box)
+    later = box.git("commit-tree", "-p", "main", "-m", "Later", "main^{tree}", cwd=bare)
+    box.git("update-ref", "refs/heads/main", later, cwd=bare)
+    box.git("fetch", "-q", "--depth=1")
+
+    user.follows(user.types(*PUBLISH, code=3).text, "git fetch")
+    user.types(*PUBLISH)
+
+    assert refs()[f"refs/heads/{goal['branch']}"] == candidate(goal)
+
+
 @follows("delivery/goals/publishing/publish.py _require_own_work: agister goals cancel")
 def test_a_goal_that_the_base_already_has(box, user):
     plain_remote(box)

@@ -4,13 +4,15 @@ import re
 
 import pytest
 
-from support.delivery.goals import ALL_DONE, set_up_goals
+from support.delivery.goals import ALL_DONE, set_up_goals, shell_goals
 from support.delivery.publishing import candidate, judged, judged_again, publish
 from support.delivery.worker import stored
 from support.sweeps import sampled
 
 TEMPLATE = """\
 <!-- Write "Fixes #1" to close an issue. -->
+## What kind of change is this?
+
 ## Description
 
 Fixes # (issue)
@@ -96,6 +98,25 @@ def test_a_huge_request_is_cut_and_an_unknown_cost_stays_unknown(box, forge):
     assert forge.pull.body.count("by hand") == 2_900
     assert len(forge.pull.body) < 65_536
     assert "cost unknown" in forge.pull.body
+
+
+def test_a_confidential_issue_is_not_quoted_and_a_messages_effects_are_told(box, start_forge):
+    forge = start_forge("gitlab")
+    forge.issue("Another")
+    issue = forge.issue("A hole in login", "Send a quote.", confidential=True)
+    shell_goals(box, "echo a > a; echo 'Mend it [skip ci]'; echo; echo 'Closes #2, #1. See'")
+    assert "is confidential" in box.cli("goals", "add", "--issue", issue.number).err
+    box.cli("goals", "work", "--publish")
+    assert not forge.pulls
+
+    said, pull = publish(box).err, forge.pull
+
+    assert not re.search("hole|quote", pull.title + pull.body)
+    assert "Fixes #2" in pull.body
+    short = pull.head[:7]
+    assert f"close an issue: {short}: #1\n" in said
+    assert f"close an issue: `{short}: #1`\n> - a message that skips CI: `{short}`" in pull.body
+    assert f"{pull.url} is left open" in box.cli("goals", "cancel", "last").err
 
 
 FAULTS = [

@@ -1,5 +1,6 @@
 """`goals publish` pushes the judged commit to one branch, and nothing else anywhere."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -115,6 +116,24 @@ def test_large_files_go_with_it_to_the_push_url(box):
     assert refs()[f"refs/heads/{goal['branch']}"] == second
     objects = (box.root / "remote.git/lfs/objects").glob("*/*/*")
     assert sorted(path.read_text() for path in objects) == ["large 1\n", "large 2\n"]
+
+
+def test_a_token_in_a_url_is_not_shown_and_a_second_push_url_is_not_passed_over(box):
+    refs, token = plain_remote(box), "0123456789abcdef" * 2
+    goal = judged(box)
+    hook(box, "pre-push", f"echo to https://{token}@a.test https://{token}:x@b.test; exit 1")
+    refused = publish(box, code=3).err
+    box.git("remote", "set-url", "--push", "origin", "none://me:dummy-4711@a.test/a.git")
+    unreadable = publish(box, code=3).err
+    assert "@a.test" in refused
+    assert "the push URL of origin" in unreadable
+    assert not re.search(f"{token}|dummy-4711", refused + unreadable)
+
+    hook(box, "pre-push", "true")
+    box.git("remote", "set-url", "--push", "origin", box.root / "remote.git")
+    box.git("remote", "set-url", "--push", "--add", "origin", box.root / "gone.git")
+    assert re.search("another push URL .*gone.git", publish(box).err)
+    assert refs()[f"refs/heads/{goal['branch']}"] == candidate(goal)
 
 
 def test_a_stop_during_the_hook_pushes_nothing_and_two_at_once_push_once(box):

@@ -26,6 +26,7 @@ _CLOSING = re.compile(
     r"(?=[\s:*_\[(`\\]{1,40}(?i:issues?\s+)?"
     r"(?:[\w./-]{0,200}(?:#|&num;)\w|https?://|(?i:gh-\d|issue:\d)|[A-Z][A-Z0-9_]+-\d))"
 )
+_REFERENCE = re.compile(r"[\w./-]*#\d+|https?://\S+/(?:issues|work_items)/\d+|\b(?i:gh)-\d+")
 _MARKER = re.compile(r"<!--(?=\s*/?agister)")
 _CODE_SPAN = re.compile(r"(?<![`\\])(`+)(?!`).+?(?<!`)\1(?!`)")
 
@@ -58,6 +59,14 @@ def safe_title(text: str, limit: int = 200, roots: Iterable[Path | str] = ()) ->
 def without_actions(markdown: str) -> str:
     """Disable mentions, quick actions and closing keywords, and leave all markup as it is."""
     return _without_calls(_without_commands(markdown))
+
+
+def closed_issues(message: str) -> list[str]:
+    """List the issues that follow a closing keyword on its line. GitLab closes a whole list."""
+    rests = (
+        message[m.end() : m.end() + 500].partition("\n")[0] for m in _CLOSING.finditer(message)
+    )
+    return list(dict.fromkeys(each for rest in rests for each in _REFERENCE.findall(rest)))
 
 
 def _one_line(text: str, limit: int, roots: Iterable[Path | str]) -> str:

@@ -72,6 +72,10 @@ class IssueQueue:
         if not (earlier := self._goals_by_issue(project, again=again).get(number)):
             goal, base = self._new_goal(project, issue, text), self._fetched_base()
             images, notes = uploaded_images(source.forge, text.image_addresses)
+            if issue.is_confidential:
+                notes.append(
+                    f"issue {number} is confidential, so only you can publish or accept it"
+                )
             with self._goals.adding():  # another command may have queued it meanwhile
                 if not (earlier := self._goals_by_issue(project, again=again).get(number)):
                     queue(self._goals, goal, self._repository, base, self._options, images)
@@ -104,11 +108,12 @@ class IssueQueue:
             self._goals, self._repository, self._fetched_base(), text.text, self._options
         )
         goal.title = title_of(text.title)
-        goal.manual_accept |= not text.is_author_trusted
+        goal.manual_accept |= issue.is_confidential or not text.is_author_trusted
         goal.issue = PinnedIssue(
             project=project,
             number=issue.number,
             url=issue.url,
+            is_confidential=issue.is_confidential,
             digest=digest(goal.request),
             comments_used=text.comments_used,
             comments_left_out=text.comments_left_out,

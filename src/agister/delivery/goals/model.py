@@ -142,6 +142,7 @@ class PinnedIssue(Struct, kw_only=True):
     is_author_trusted: bool = False
     comments_used: int = 0
     comments_left_out: int = 0
+    is_confidential: bool = False
 
 
 class Publication(Struct, kw_only=True):

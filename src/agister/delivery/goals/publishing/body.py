@@ -37,7 +37,9 @@ class Description:
     ) -> None:
         self._goal, self._project, self._base, self._called_out = goal, project, base, called_out
         self._roots = _roots(goal, home)
-        self.title = safe_title(goal.title, roots=self._roots)
+        issue = goal.issue
+        title = f"Issue {issue.number}" if issue and issue.is_confidential else goal.title
+        self.title = safe_title(title, roots=self._roots)
         self.problem: str | None = None  # why the template was left out
 
     def new(self) -> str:
@@ -77,7 +79,7 @@ class Description:
         checks = [each for each in goal.round.verdicts if each.source == "verify"]
         judged = [each for each in goal.round.verdicts if each.source != "verify"]
         parts = {
-            "request": safe_text(_request(goal), room * 4 // 10, self._roots),
+            "request": safe_text(self._request(), room * 4 // 10, self._roots),
             "issue": self._issue(),
             "checklist": _within(self._checklist(), room * 2 // 10) or "No checklist was made.",
             "check": _within(map(self._verdict, checks), room // 10),
@@ -86,6 +88,16 @@ class Description:
             f" {count(len(goal.rounds), 'round')}, {show_cost(goal.cost)}.",
         }
         return {name: text for name, text in parts.items() if text}
+
+    def _request(self) -> str:
+        """Of an issue, take its quoted title and text, if those who read this can read them."""
+        request, issue = self._goal.request, self._goal.issue
+        if issue is None:
+            return request
+        if issue.is_confidential or not is_same_project(issue.project, self._project):
+            return "See the issue."
+        tokens = MarkdownIt("commonmark").parse(request)
+        return next((token.content for token in tokens if token.type == "fence"), request)
 
     def _issue(self) -> str:
         if (issue := self._goal.issue) is None:
@@ -115,9 +127,9 @@ class Description:
     def _notice(self, limit: int) -> str:
         if not self._called_out:
             return ""
-        lines = ["> [!WARNING]", "> Read these changes first: they can run code or steer agents."]
+        lines = ["> [!WARNING]", "> Read these first: they can run code, steer agents or act here."]
         for kind, names in self._called_out.items():
-            lines.append(f"> - {kind}: {_within(map(self._code, names), limit // 3, ', ')}")
+            lines.append(f"> - {kind}: {_within(map(self._code, names), limit // 5, ', ')}")
         return "\n".join(lines)
 
     def _line(self, text: str, limit: int) -> str:
@@ -125,12 +137,6 @@ class Description:
 
     def _code(self, text: str) -> str:
         return code_span(safe_title(text, 200, self._roots))
-
-
-def _request(goal: Goal) -> str:
-    """Of an issue, take its quoted title and text, and not what tells agents how to read them."""
-    tokens = MarkdownIt("commonmark").parse(goal.request) if goal.issue else []
-    return next((token.content for token in tokens if token.type == "fence"), goal.request)
 
 
 def _within(entries: Iterable[str], limit: int, between: str = "\n") -> str:

@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from agister.common.advice import agister_command
+from agister.common.advice import agister_command, git_command
 from agister.common.errors import AgisterError, RunError
 from agister.common.processes.blocking import raise_if_told_to_stop, stopping_when
 from agister.common.text import count, listing, one_line
 from agister.delivery.forge.address import project_of_remote
 from agister.delivery.forge.connect import forge_for
+from agister.delivery.git import GitFailed
 from agister.delivery.goals.actions import WrongStatus
 from agister.delivery.goals.config import remote_settings
 from agister.delivery.goals.git import branch, remote
@@ -18,6 +19,7 @@ from agister.delivery.goals.git.ignored_files import refuse_committed_copies
 from agister.delivery.goals.git.merge import require_judged
 from agister.delivery.goals.model import Goal, Publication
 from agister.delivery.goals.publishing.body import Description
+from agister.delivery.goals.publishing.history import messages_to_call_out, refuse_secrets
 from agister.delivery.goals.publishing.notice import changes_to_call_out
 from agister.delivery.goals.publishing.pull_request import (
     not_open,
@@ -67,23 +69,30 @@ def publish(
         if found.state != "open":
             raise not_open(goal, found)
     base = _fetched_base(goal, publication.remote)
+    _require_shared_history(goal, publication.remote, base, commit)
     tip = require_own_tip(goal, publication, commit)
+    made = new_commits(goal, base, publication.commit)
     if tip != commit:
         _require_own_work(goal, commit, base, tip, allow_unpushed)
+        refuse_secrets(goal, commit, made, tip)
     called_out = changes_to_call_out(goal, base, commit)
     for kind, names in called_out.items():
         say(f"{goal_id}  changes {kind}: {one_line(listing(names))}")
-    made = new_commits(goal, base, publication.commit)
+    in_messages = messages_to_call_out(goal, base, commit)
+    for kind, names in in_messages.items():
+        say(f"{goal_id}  has {kind}: {one_line(listing(names))}")
     if _judged_commit(goals.read(goal_id)) != commit:  # the forge may have been slow
         raise WrongStatus(goal, "it has a new candidate, so look at it again")
     with _storing(goals, goal, publication) as stored:
         stored.commit, stored.pushing = tip, commit if tip != commit else None
         stored.made += [each for each in made if each not in stored.made]
     if tip != commit:
-        _push(goals, goal, stored, commit)
+        problem = _push(goals, goal, stored, commit)
         say(f"{goal_id}  pushed {commit[:12]} to {publication.remote}/{goal.branch}")
+        if problem:
+            say(f"{goal_id}  {problem}")
     if forge:
-        description = Description(goal, goals.home, forge.project, base, called_out)
+        description = Description(goal, goals.home, forge.project, base, called_out | in_messages)
         found, action = put_pull_request(forge, goal, found, description)
         for note in filter(None, (action and f"{action} {found.url}", description.problem)):
             say(f"{goal_id}  {note}")
@@ -103,9 +112,9 @@ def _storing(goals: GoalStore, goal: Goal, first: Publication) -> Iterator[Publi
         yield stored.publication
 
 
-def _push(goals: GoalStore, goal: Goal, publication: Publication, commit: str) -> None:
+def _push(goals: GoalStore, goal: Goal, publication: Publication, commit: str) -> str | None:
     try:
-        push(goal, publication, commit)
+        problem = push(goal, publication, commit)
     except PushRefused:
         if publication.commit is None:  # nothing is out, so it is a local goal again
             with goals.change(goal.goal_id) as local:
@@ -113,6 +122,7 @@ def _push(goals: GoalStore, goal: Goal, publication: Publication, commit: str) -
         raise
     with _storing(goals, goal, publication) as stored:
         stored.commit, stored.pushing = commit, None
+    return problem
 
 
 def _require_review(goal: Goal) -> None:
@@ -149,6 +159,17 @@ def _fetched_base(goal: Goal, name: str) -> str:
         cause = f"{goal.branch} is the base or the default branch of {name}, so it is not pushed to"
         raise GitError(cause, "cancel the goal, and add it again with another branch")
     return remote.fetch_base(goal, name)
+
+
+def _require_shared_history(goal: Goal, name: str, base: str, commit: str) -> None:
+    try:
+        branch.shared_git(goal, "merge-base", base, commit)
+    except GitFailed:
+        cause = f"{goal.branch} and the remote's {goal.target} have no commit in common"
+        if line(branch.shared_git(goal, "rev-parse", "--is-shallow-repository")) != "true":
+            raise GitError(cause, "cancel the goal, and add it again with `--base`") from None
+        deepen = git_command(Path(goal.directory), "fetch", "--unshallow", name)
+        raise GitError(f"{cause} in this shallow clone", f"`{deepen}` fetches the rest") from None
 
 
 def _require_own_work(

@@ -70,6 +70,9 @@ def _open(forge: Forge, goal: Goal, description: Description) -> PullRequest:
             return found
         if not isinstance(error, ForgeUnavailable):
             _require_branch_in_project(goal)
+        if error.http_status == 422:  # as where a repository has no drafts
+            fix = f"open one from {goal.branch} by hand and publish again, which takes it over"
+            raise ForgeError(error.cause, fix) from None
         raise
 
 

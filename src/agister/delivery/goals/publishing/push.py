@@ -55,8 +55,11 @@ def new_commits(goal: Goal, base: str, tip: str | None) -> list[str]:
     return _commits(goal, goal.round.commit, base, tip, goal.round.base)
 
 
-def push(goal: Goal, publication: Publication, commit: str) -> None:
-    """Push as a person would, through their pre-push hook, but nothing beside that one ref."""
+def push(goal: Goal, publication: Publication, commit: str) -> str | None:
+    """Push as a person would, through their pre-push hook, but nothing beside that one ref.
+
+    If the remote has further push URLs and one of them refused, return what it said.
+    """
     name, ref = publication.remote, f"refs/heads/{goal.branch}"
     # A hook tests the files around it, so it runs where they are the commit's.
     root = goal.root if goal.worktree and goal.root.exists() else Path(goal.directory)
@@ -77,11 +80,14 @@ def push(goal: Goal, publication: Publication, commit: str) -> None:
         raise Stopped(stopped.kind, stopped.cause, f"`{again}` finishes it") from None
     except GitFailed as failure:
         tip = require_own_tip(goal, publication, commit)
-        if tip != commit:  # otherwise only the answer was lost
-            printed = one_line(failure.output[-_OUTPUT_TAIL:], _OUTPUT_TAIL)
+        printed = one_line(failure.output[-_OUTPUT_TAIL:], _OUTPUT_TAIL)
+        if tip != commit:
             cause = f"the push to {name}/{goal.branch} was refused: {printed}"
             fix = f"put that right and run `{again}`"
             raise PushRefused(cause, fix, "decline the goal, if its work must change") from None
+        if "\n" in _url(goal, name, "--push", "--all"):  # otherwise only the answer was lost
+            return f"another push URL of {name} may not have it: {printed}"
+    return None
 
 
 def _tip(goal: Goal, publication: Publication) -> str | None:
@@ -89,7 +95,14 @@ def _tip(goal: Goal, publication: Publication) -> str | None:
     name = publication.remote
     url = _url(goal, name, "--push")
     place = name if url == _url(goal, name) else url
-    return remote.remote_tip(Path(goal.repository), place, f"refs/heads/{goal.branch}")
+    try:
+        return remote.remote_tip(Path(goal.repository), place, f"refs/heads/{goal.branch}")
+    except remote.RemoteFailed as failure:
+        if place == name:
+            raise
+        said = failure.cause.partition(" could not be read: ")[2]  # the URL may hold a token
+        cause = f"the push URL of {name} could not be read: {said}"
+        raise remote.RemoteFailed(cause, "see that git reaches it without a prompt") from None
 
 
 def _url(goal: Goal, name: str, *options: str) -> str:

@@ -30,8 +30,8 @@ _PLACES = {
 # By part: the words of a heading that asks for it. Earlier parts choose first.
 _HEADINGS = {
     "check": r"\b(test|verif|validat|qa\b)",
-    "issue": r"^\W*((related|linked|relevant) )?(issue|ticket|reference)|^\W*related\W*$",
-    "request": r"\b(summary|descri|overview|what|why|motivation|purpose|context)",
+    "issue": r"^\W*((related|linked|relevant|which) )?(issue|ticket|reference)|^\W*related\W*$",
+    "request": r"\b(summary|descri|overview|what(?! (type|kind))|why|motivation|purpose|context)",
     "checklist": r"^\W*((proposed|list of|key|main) )?changes\b|\bimplementation\b",
 }
 _EMPTY_FIXES = re.compile(
