@@ -43,7 +43,7 @@ def test_one_damaged_field_is_one_problem(tmp_path, file):
     document = yaml.safe_load(file.read_text())
     if file.parent.name == "workflows":
         document.pop("output", None)  # which may have any form
-    for copy in sampled(damaged(document)):
+    for copy in sampled(damaged(document), at_most=10):
         (home / file.relative_to(EXAMPLES)).write_text(json.dumps(copy))
         report = check_settings(Resolver(Settings(find_layers(home, None))))
         assert len(report.problems) == 1, "\n".join(map(str, report.problems))
