@@ -91,6 +91,23 @@ def test_links_as_people_write_them_give_images_or_warnings(box):
 
 
 @pytest.mark.slow
+def test_links_as_other_programs_write_them_give_images(box):
+    links = {
+        "Screenshot (12).png": "![](Screenshot (12).png)",
+        "my shot.png": '![a](my shot.png "A title")',
+        "Pasted image 1.png": "![[Pasted image 1.png|300]]",
+        "img/w.png": "![](img\\w.png)",
+        "raw.png": "![](raw.png?raw=true)",
+        "dark.png": "![](dark.png#gh-dark-mode-only)",
+        "bug#1.png": "![](bug#1.png)",
+    }
+    box.commit({name: png(n) for n, name in enumerate(links)} | {"escaped.png": png(50)})
+    box.files({"brief.md": " ".join([*links.values(), "\\![](escaped.png)"])})
+    box.run("--param", "brief=brief.md")
+    assert sent(box)["first"] == [png(n) for n in range(len(links))]
+
+
+@pytest.mark.slow
 def test_piped_text_names_no_image_outside_the_worktree_and_limits_hold(box):
     box.commit({f"{n}.png": png(n) for n in range(21)})
     (box.repo / "link.png").symlink_to(box.notes / "private.png")

@@ -20,8 +20,13 @@ from agister.common.text import one_line
 
 _MAY_LINK = re.compile(r"!\[|<img\s", re.IGNORECASE)
 _ADDRESS = re.compile(r"(?!file:)[a-z][a-z0-9+.-]*:|//", re.IGNORECASE)
-# Markdown leaves this as text. Screenshots often have such names.
-_WITH_SPACES = re.compile(r"!\[[^\[\]]*\]\(([^()]* [^()]*\.(?:png|jpe?g|gif|webp))\)", re.I)
+_SUFFIX = r"\.(?:png|jpe?g|gif|webp)"
+# Markdown leaves these as text: a name such as `Screenshot (2).png`, and a wiki's `![[a.png]]`.
+_IN_TEXT = re.compile(
+    rf"!\[[^\[\]]*\]\(((?:[^()]|\([^()]*\)){{1,1000}}?{_SUFFIX})(?: +\"[^\"]*\")?\)"
+    rf"|!\[\[([^\[\]|]+{_SUFFIX})(?:\|[^\[\]]*)?\]\]",
+    re.IGNORECASE,
+)
 
 Locate = Callable[[Path], Path | bytes | None]
 
@@ -70,7 +75,9 @@ def _targets(text: str) -> Iterator[str]:
             if token.type == "image":
                 yield str(token.attrs["src"])
             elif token.type == "text":
-                yield from _WITH_SPACES.findall(token.content)
+                for spaced, embedded in _IN_TEXT.findall(token.content):
+                    if embedded or " " in spaced:  # without a space, its `!` was escaped
+                        yield embedded or spaced
             elif token.type in ("html_block", "html_inline"):
                 tags = _ImgTags()
                 tags.feed(token.content)
@@ -105,7 +112,9 @@ def _read(target: str, folders: Sequence[Path], inside: Path | None, locate: Loc
     if _ADDRESS.match(target):
         raise BadValue("is an address, and is not fetched", "save it, and link to the file")
     written = re.sub(r"(?i)^file:(?://(?:localhost)?)?", "", target)
-    names = dict.fromkeys((written, unquote(written), written.replace("\\ ", " ")))
+    as_url = unquote(re.split("[?#]", written)[0] or written)  # as in a.png?raw=true
+    spellings = (unquote(written), as_url, written.replace("\\ ", " "), written.replace("\\", "/"))
+    names = dict.fromkeys((written, *spellings))
     # Path.expanduser raises for ~nobody.
     paths = [f / os.path.expanduser(name) for f in folders for name in names]  # noqa: PTH111
     if inside and not (paths := [path for path in paths if _is_inside(path, inside)]):
