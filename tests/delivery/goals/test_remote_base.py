@@ -132,3 +132,6 @@ def test_the_pattern_names_branches_and_a_persons_branch_is_never_taken(box):
         done = box.cli("check", code=None)
         assert done.code
         assert problem in done.out + done.err
+
+    box.settings({"goals.yaml": "branch: [bot\n"})
+    assert "so the branch is agister/goal-" in box.cli("goals", "add", "Work.").err

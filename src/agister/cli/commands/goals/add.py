@@ -13,6 +13,7 @@ from agister.common.exit_codes import EXIT_CODES
 from agister.common.files import decode_text
 from agister.common.size_limits import MAX_BRIEF, read_limited
 from agister.delivery.goals.adding import GoalOptions, add
+from agister.delivery.goals.config import remote_settings
 from agister.delivery.goals.model import Goal
 from agister.delivery.goals.store import GoalStore
 from agister.delivery.goals.view import view_of
@@ -60,9 +61,18 @@ def run(args: Arguments) -> int:
     goal = add(args.home_dir, request, options, links.images)
     for warning in links.left_out.values():
         print_note(f"warning: {warning}")
+    _warn_of_unread_pattern(goal, args)
     _print_goal(goal, args)
     _say_queued(goal, args)
     return 0
+
+
+def _warn_of_unread_pattern(goal: Goal, args: Arguments) -> None:
+    """A goal may be queued before its settings are right, but it keeps the name that it got."""
+    try:
+        remote_settings(args.directory, args.home_dir)
+    except AgisterError as error:
+        print_note(f"warning: goals.yaml was not used, so the branch is {goal.branch}: {error}")
 
 
 def _check_source(args: Arguments) -> None:
