@@ -177,7 +177,8 @@ def test_a_goal_keeps_its_image_and_a_runtime_without_images_only_warns(box):
 @pytest.mark.slow
 def test_the_gate_hands_its_untracked_image_to_every_agent_and_commits_none(box):
     finding = gate.item(f"![]({box.notes}/private.png)")
-    gate.set_up(box, implement=[gate.work()] * 2, judge=[gate.ruled(finding), gate.ruled()])
+    revise = gate.ruled(finding) | {"verdict": "revise"}
+    gate.set_up(box, implement=[gate.work()] * 2, judge=[revise, gate.ruled()])
     box.files({"issue.md": "Like ![](shot.png), not ![](gone.png)", "shot.png": png(1)})
 
     done = box.cli("gate", "--issue", "issue.md", "--json")
@@ -192,5 +193,6 @@ def test_the_gate_hands_its_untracked_image_to_every_agent_and_commits_none(box)
     box.files({"shot.png": None, "issue.md": None})
     box.settings({"agents/default.yaml": {"runtime": "claude-code"}})
     fix = box.cli("runs", "fix", done.json["runs"][1]["run_id"], "--again", "--detach", "--json")
+    assert fix.id, fix.out
     box.cli("runs", "watch", fix.id, code=None)
     assert list(sent(box).values()) == [[png(1)]]
