@@ -1,1 +1,5 @@
 """Settings and agents for the gate and goals."""
+
+import pytest
+
+pytest.register_assert_rewrite("support.delivery.story")

@@ -23,6 +23,8 @@ class MockForge(Project):
         self.token = face.token
         self.page_size = 100  # the most that any list gives at once
         self.requests, self.faults = [], []
+        # Gets each request. `answer()` carries it out, and `answer(kind)` plays that fault for it.
+        self.intercept = lambda request, answer: answer()
         self.problems = []  # what the mock lacks, or a published description does not allow
         self.server = Server(folder, [self.host, f"files.{self.host}"], self._answer)
         self.env = self.server.env | face.env
@@ -83,7 +85,12 @@ class MockForge(Project):
                 act = self._route(request)
                 self.requests.append(request)
                 fault = next((fault for fault in self.faults if fault.takes(request)), None)
-            return self._play(fault, request, act) if fault else self._act(act)
+
+            def answer(kind=None):
+                played = Fault(kind, None, 1, 0, seconds=60) if kind else fault
+                return self._play(played, request, act) if played else self._act(act)
+
+            return self.intercept(request, answer)
         except Exception:
             self.problems.append(f"{request.line}\n{traceback.format_exc()}")
             return Reply({"message": f"The mock failed: {traceback.format_exc(-1)}"}, 500)

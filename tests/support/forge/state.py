@@ -1,5 +1,6 @@
 """What a project on a forge holds, and what people do there, in the same words for every forge."""
 
+import copy
 import re
 import threading
 import uuid
@@ -126,6 +127,17 @@ class Project:
         """Return a time that is a second later at each call."""
         time = datetime(2026, 1, 1, tzinfo=UTC) + timedelta(seconds=next(self._seconds))
         return time.strftime("%Y-%m-%dT%H:%M:%SZ")
+
+    @locked
+    def save_records(self):
+        """Return a function that puts back the issues, pull requests and checks, but not git."""
+        saved = copy.deepcopy((self.issues, self.pulls, self.checks, self._tips))
+
+        def restore():
+            self.issues, self.pulls, self.checks, self._tips = copy.deepcopy(saved)
+            self._numbers = count(len(self.issues) + len(self.pulls) + 1)
+
+        return restore
 
     @locked
     def user(self, login, access=None, *, is_bot=False):

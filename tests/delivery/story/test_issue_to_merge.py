@@ -1,0 +1,131 @@
+"""From an issue to a merge, with real gh and glab: undisturbed, killed, and under faults.
+
+With `-s`, a sweep prints each of its cases.
+"""
+
+import signal
+from contextlib import closing
+from itertools import product
+
+import pytest
+
+from support.delivery.story import PHASES, Story
+from support.sweeps import sampled
+
+FORGES = ("github", "gitlab")
+ASKING = [name for name in PHASES if name != "work"]  # which asks the forge nothing
+long = pytest.mark.timeout(3600)
+
+
+@pytest.fixture
+def story(box, start_forge, kind):
+    story = Story(box, start_forge(kind))
+    with closing(story.stepper):
+        yield story
+
+
+@pytest.mark.parametrize("kind", FORGES)
+def test_an_issue_goes_through_a_failing_check_and_a_review_to_a_merge(box, story):
+    forge = story.forge
+    for phase in story.phases():
+        box.cli(*phase.command)
+        story.check(phase)
+    assert (len(forge.asked("open_pull")), len(forge.asked("push"))) == (1, 3)
+    assert [forge.show("main", f"round-{n}.txt") for n in (1, 2, 3)] == ["1", "2", "3"]
+    assert [issue.state for issue in forge.issues.values()] == ["closed"]
+    assert story.goal["issue"]["comments_left_out"] == 2
+
+
+def sweep(story, name, ways, disturb, has_ended):
+    """Record the steps of that phase, then disturb it at each in each of `ways(step, steps)`.
+
+    The command is run again after each case, and disturbed at the next that it reaches, until
+    `has_ended(how, done)`. Cases that were off its way are left for a new start of the phase.
+    """
+    stepper, phases = story.stepper, story.phases()
+    while (phase := next(phases)).name != name:
+        story.box.cli(*phase.command)
+    restore = story.save()
+    done = stepper.run(phase.command)
+    assert done.code == 0, done.err
+    clean, steps = story.check(phase), stepper.steps
+    left = sampled([(step, how) for step in steps for how in ways(step, steps)], at_most=5)
+    assert left
+    print("cases:", story.forge.kind, name, len(left))
+    while at_start := len(left):
+        restore()
+        while (done := stepper.run(phase.command, left, disturb)) and stepper.hit:
+            step, how = stepper.hit
+            print("case:", *step, how, done.code, done.err.strip().splitlines()[-1:], flush=True)
+            left.remove(stepper.hit)
+            if has_ended(how, done):
+                break
+        assert done.code == 0, done.out + done.err
+        assert story.check(phase) == clean
+        assert len(left) < at_start, f"these were never reached: {left}"
+
+
+@long
+@pytest.mark.parametrize(("kind", "phase"), sampled(product(FORGES, PHASES), at_most=2))
+def test_a_kill_at_each_step_repeats_nothing(story, phase):
+    def ways(step, steps):
+        """A read changes nothing, so one kill stands for both before and after it."""
+        has_effect = step.kind == "change" or step.name in ("push", "fetch")
+        return ["kill", "act_then_kill"] if has_effect else ["kill"]
+
+    def kill(how, answer):
+        reply = answer() if how == "act_then_kill" else None
+        story.stepper.kill()
+        return reply
+
+    def has_ended(how, done):
+        assert done.code == -signal.SIGKILL
+        return False
+
+    sweep(story, phase, ways, kill, has_ended)
+
+
+@long
+@pytest.mark.parametrize(("kind", "phase"), sampled(product(FORGES, ASKING), at_most=2))
+def test_a_fault_at_each_request_is_told_and_repeats_nothing(story, phase):
+    forge, git = story.forge, story.forge.repository.git
+    forge.face.closes_with_its_branch = False  # or else a deleted branch would end the story
+    deleted = {}
+
+    def ways(step, steps):
+        requests = [each for each in steps if each.kind not in ("goal", "turn")]
+        if step not in requests:
+            return []
+        faults = ["no_login", "rate_limit", "empty", "act_then_drop"]
+        faults += ["paged"] if step == requests[0] else []  # for all of the command's lists
+        faults += ["rejected"] if step.name == "push" else []
+        is_pushed = len(forge.repository.branches()) > 1
+        return faults + (["deleted"] if is_pushed else [])
+
+    def play(how, answer):
+        if how == "paged":
+            forge.page_size = 1
+        elif how == "rejected":
+            forge.protect(story.goal["branch"])
+        elif how == "deleted":
+            if tip := forge.tip(branch := story.goal["branch"]):
+                deleted[branch] = tip
+                git("update-ref", "-d", f"refs/heads/{branch}")
+        else:
+            return answer(how)
+        return answer()
+
+    def has_ended(how, done):
+        """Mend the fault. A command that says it succeeded must have done all of its work."""
+        forge.page_size, said = 100, done.out + done.err
+        if how == "rejected":
+            git("config", "--unset", "forge.protected")
+        if deleted:
+            branch, tip = deleted.popitem()
+            assert forge.tip(branch) is None, "it pushed the deleted branch again"
+            git("update-ref", f"refs/heads/{branch}", tip)
+            return False
+        assert done.code == 0 or (done.code in (1, 3) and said), said
+        return done.code == 0
+
+    sweep(story, phase, ways, play, has_ended)
