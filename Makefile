@@ -1,8 +1,8 @@
 PYTHON ?= python3
 VENV := .venv
 SETUPS := tests/install/test_proposed_setups.py
-WEB := tests/web tests/notifications
-OWN_TARGET := $(addprefix --ignore tests/,agents projects install browser)
+WEB := tests/web tests/notifications tests/browser
+OWN_TARGET := $(addprefix --ignore ,tests/agents tests/projects tests/install $(WEB))
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --no-compile --quiet --disable-pip-version-check
 # Three workers for two cores, since the slow tests wait for about a quarter of their time.
@@ -19,7 +19,7 @@ demo: $(VENV)/.runtime
 	@$(BIN)/agister demo
 
 test: $(VENV)/.dev
-	$(PYTEST) -m "not slow and not forge" $(OWN_TARGET) $(addprefix --ignore ,$(WEB))
+	$(PYTEST) -m "not slow and not forge" $(OWN_TARGET)
 
 test-slow: $(VENV)/.dev
 	$(PYTEST) -m "slow and not forge" $(OWN_TARGET)
@@ -29,7 +29,7 @@ test-forge: $(VENV)/.dev
 	$(PYTEST) -m forge $(addprefix --ignore tests/,agents projects install)
 
 test-browser: $(VENV)/.dev
-	$(PYTEST) -m "not slow and not forge" $(WEB) tests/browser
+	$(PYTEST) -m "not forge" $(WEB)
 
 test-agents: $(VENV)/.dev
 	tests/support/forge/install
