@@ -38,3 +38,15 @@ def test_a_goal_gets_past_a_deleted_branch_the_cap_and_an_interruption(box, user
     goal = stored(box, goal_id)
     assert kinds(goal) == ["request", "feedback", "feedback"]
     assert forge.pull.head == goal["rounds"][2]["commit"]
+
+
+@follows("operations/goal_work.py _note: agister goals publish")
+def test_a_strangers_issue_is_published_only_by_a_person(box, user, forge):
+    shell_goals(box)
+    number = forge.issue(author="stranger").number
+    goal_id = user.types("goals", "add", "--issue", str(number)).out.split()[0]
+    passed_over = user.types("goals", "work", "--publish").text
+    assert ("a stranger asked" in passed_over, forge.pulls) == (True, {})
+    assert f"goals publish {goal_id}" in user.types("goals", "show", goal_id).out
+    user.follows(passed_over, "agister goals publish")
+    assert forge.pull.head == stored(box, goal_id)["rounds"][0]["commit"]

@@ -105,10 +105,10 @@ def _work(
     statuses = {goal.goal_id: goal.status for goal in known}
     views = (goal for goal in known if isinstance(goal, Standing))
     goals = [g for g in views if g.goal_id in touched or (is_own(g) and g.status not in FINISHED)]
-    errors = errors | worker.refused
+    errors, publishes = errors | worker.refused, bool(follower and follower.publishes)
     busy = [each for each in seen if state.goals.is_claimed(each)]
     reasons = dict.fromkeys(busy, "another command is working on it") | errors
-    notes = {g.goal_id: reasons.get(g.goal_id) or _note(g, statuses) for g in goals}
+    notes = {g.goal_id: reasons.get(g.goal_id) or _note(g, statuses, publishes) for g in goals}
     return WorkReport(
         goals=goals,
         unreadable=[goal for goal in known if isinstance(goal, Unreadable)],
@@ -118,7 +118,7 @@ def _work(
     )
 
 
-def _note(goal: Standing, statuses: dict[str, str]) -> str:
+def _note(goal: Standing, statuses: dict[str, str], publishes: bool) -> str:
     if goal.status == "failed" and goal.error:
         return goal.error.message
     if goal.paused:
@@ -132,4 +132,11 @@ def _note(goal: Standing, statuses: dict[str, str]) -> str:
         return goal.history[-1].note or ""
     if goal.publication:
         return f"waits for {goal.waits_for}" if goal.waits_for else ""
-    return "accept or decline it" if goal.status == "review" else ""
+    if goal.status != "review":
+        return ""
+    publish = f"`{agister_command('goals', 'publish', goal.goal_id)}`"
+    if publishes and goal.manual_accept:
+        return f"not published, as an agent or a stranger asked for it; read it, and run {publish}"
+    if publishes or goal.base_remote:
+        return f"publish it with {publish}, or accept or decline it"
+    return "accept or decline it"

@@ -78,7 +78,7 @@ def _waits_for(goals: GoalStore, goal: Goal, statuses: Mapping[str, str]) -> str
     landing = needs_turn(goal) and goal_with_turn(goals, goal)
     if landing and goals.is_claimed(goal.goal_id):
         return f"its turn, as goal {landing} is landing"
-    if is_open_to_decision(goal):
+    if is_open_to_decision(goal) and not (goal.paused and goal.publication):
         return _waits_in_review(goal)
     if asking := open_approval(goals, goal):
         return f"an approval in run {asking[0]}"

@@ -139,10 +139,12 @@ def _next(goal: Standing, home: Path) -> list[str]:
     name = goal.goal_id
     commands: list[tuple[str, ...]] = []
     if is_open_to_decision(goal) and goal.publication:
-        commands += [("goals", "show", name, "--diff"), ("goals", "sync", name)]
+        verb = "retry" if goal.paused else "sync"
+        commands += [("goals", "show", name, "--diff"), ("goals", verb, name)]
     elif is_open_to_decision(goal) and goal.candidate:
         commands += [
             ("goals", "show", name, "--diff"),
+            *([("goals", "publish", name)] if goal.base_remote else []),
             ("goals", "accept", name, "--commit", goal.candidate),
             ("goals", "decline", name, "--reason", "what should change"),
         ]

@@ -34,7 +34,7 @@ class Follower:
     def __init__(
         self, state: WorkerState, *, publishes: bool, syncs: bool, interval: float | None = None
     ) -> None:
-        self._state, self._publishes, self._syncs = state, publishes, syncs
+        self._state, self.publishes, self._syncs = state, publishes, syncs
         self._interval = interval
         self._looks: dict[str, _Look] = {}
         self._limit: RateLimited | None = None
@@ -61,7 +61,7 @@ class Follower:
             return False
         if goal.publication and self._syncs:
             return True
-        is_allowed = self._publishes and bool(goal.publication or not goal.manual_accept)
+        is_allowed = self.publishes and bool(goal.publication or not goal.manual_accept)
         return is_allowed and is_at_rest(goal) and not is_published(goal)
 
     def _is_open(self, goal: Goal) -> bool:
