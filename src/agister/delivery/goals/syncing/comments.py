@@ -10,6 +10,14 @@ from agister.delivery.forge.review_marks import is_own_review
 from agister.delivery.issues.text import trusted_comments
 
 _BOT_COMMAND = re.compile(r"/[a-z][\w-]*( \S+)?")  # such as /retest, or /test unit
+_MENTION = re.compile(r"(?<!\S)@[\w./-]+")
+# Words and signs that ask for nothing, in a comment that has no others.
+_COURTESY = re.compile(
+    r"\b(?:thanks?(?: you| a lot)?|thx|ty|lgtm|looks? (?:good|great|fine)(?: to me)?|ship it"
+    r"|(?:nice|great|good)(?: work| job)?|approved|merging|cc|fyi|ptal|ping)\b"
+    r"|:(?:tada|rocket|heart|pray|shipit):|[🎉🚀❤🙏]"
+)
+_AGREEMENT = re.compile(r":\+1:|:thumbsup:|\+1|👍[🏻-🏿]?")  # in a thread, this asks for work
 
 
 class Comments(NamedTuple):
@@ -21,6 +29,10 @@ class Comments(NamedTuple):
 def event_of_comment(comment: Comment) -> str:
     """Name it by its id alone, so that an edit buys no second round."""
     return f"comment {comment.id}"
+
+
+def is_event_of_comment(event: str) -> bool:
+    return event.startswith("comment ")
 
 
 def read_comments(
@@ -44,7 +56,11 @@ def read_comments(
 def _asks_for_work(comment: Comment) -> bool:
     if comment.is_resolved or comment.review_state == "approved":
         return False
-    return bool(comment.body) and not _BOT_COMMAND.fullmatch(comment.body)
+    if _BOT_COMMAND.fullmatch(comment.body):
+        return False
+    rest = _COURTESY.sub("", _MENTION.sub("", comment.body.casefold()))
+    rest = rest if comment.thread else _AGREEMENT.sub("", rest)
+    return bool(rest.strip(" \t\n.,!:\ufe0f"))
 
 
 def _is_withdrawn(comment: Comment, later: list[Comment]) -> bool:

@@ -20,7 +20,7 @@ from agister.delivery.goals.model import Goal, Intake, Publication
 from agister.delivery.goals.publishing.publish import is_published, publish
 from agister.delivery.goals.store import GoalStore
 from agister.delivery.goals.syncing.checks import Checks, read_checks
-from agister.delivery.goals.syncing.comments import read_comments
+from agister.delivery.goals.syncing.comments import is_event_of_comment, read_comments
 from agister.delivery.goals.syncing.endings import end
 from agister.delivery.goals.syncing.feedback import feedback_of, names_of, summary_of
 from agister.delivery.goals.syncing.intake import fork_of
@@ -116,7 +116,7 @@ class Sync:
             is_held = self._hold(checks)
         failed = checks.failed + ([] if is_held else checks.pending_on_base)
         if not (comments.new or conflicts or (failed and not is_held)):
-            self._wait(_waits_for(checks))
+            self._wait(_waits_for(checks, self._goal, head))
         conflict = f"it conflicts with {goal.target}" if conflicts else ""
         self._require_round(_joined(summary_of(failed, comments.new), conflict))
         intake = Intake(head=head, base=base, merges_base=conflicts or checks.is_mended_on_base)
@@ -183,7 +183,7 @@ def _joined(*reasons: str) -> str:
     return ", and ".join(filter(None, reasons))
 
 
-def _waits_for(checks: Checks) -> str:
+def _waits_for(checks: Checks, goal: Goal, head: str) -> str:
     if checks.pending_on_base:
         return f"{names_of(checks.pending_on_base)} to end on the base, as it failed here"
     if checks.pending:
@@ -193,4 +193,8 @@ def _waits_for(checks: Checks) -> str:
         return f"you: {names_of(checks.answered)} still failed after its round changed nothing"
     if checks.failed_on_base:
         return f"a review or a merge ({names_of(checks.failed_on_base)} failed on the base too)"
+    round, events = goal.round, goal.publication.events if goal.publication else []
+    is_unchanged = round.kind == "feedback" and round.intake and round.intake.head == head
+    if is_unchanged and is_event_of_comment(events[-1]):
+        return f"a review or a merge (round {round.number} changed nothing for its comments)"
     return "a review or a merge"
