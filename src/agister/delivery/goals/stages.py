@@ -90,8 +90,10 @@ class Stage:
             return False
         if self._status == "todo" and not self._check_starts():
             return False
-        if self._status == "plan" and not take_in(self._claimed):
-            return False
+        if self._status == "plan":
+            if not take_in(self._claimed):
+                return False
+            self._preparation.catch_up()
         if self._status != "implement":
             passed = self._enter() and self._run_bindings("exit")
             if passed and self._status == "governance":

@@ -11,13 +11,13 @@ from agister.common.files import digest, write_atomically
 from agister.common.text import listing
 from agister.delivery.git import head_of, uncommitted
 from agister.delivery.goals.check_faults import Check
-from agister.delivery.goals.git.base import is_only_local
+from agister.delivery.goals.git.base import remote_to_stand_on
 from agister.delivery.goals.git.branch import shared_git, tip_of
 from agister.delivery.goals.git.ignored_files import include_patterns
 from agister.delivery.goals.git.kept_work import keeping_replaced, preparing
 from agister.delivery.goals.git.private_git import detached, setup_git_dir
 from agister.delivery.goals.git.state import locked, state_path
-from agister.delivery.goals.git.worktree import ensure_worktree, remove_worktree
+from agister.delivery.goals.git.worktree import discard_changes, ensure_worktree, remove_worktree
 from agister.delivery.goals.model import Goal
 from agister.delivery.goals.runs.invoker import Job
 from agister.delivery.goals.runs.jobs import Jobs
@@ -37,6 +37,7 @@ class Preparation:
         stored = state_path(goal, "recipe")
         is_current = goal.root.exists() and stored.exists() and stored.read_text() == recipe
         if goal.set_up and is_current:
+            self.catch_up()
             return True
         with self._claimed.change() as goal:
             goal.set_up = False
@@ -44,7 +45,7 @@ class Preparation:
             self._jobs.give_up("setup")
             if goal.status == "todo" and goal.worktree:
                 self._start_again()
-        self._stand_on_accepted_work()
+        self._stand_on_awaited_work()
         path = ensure_worktree(self._claimed.goal, self._claimed.home, self._settings.copy)
         with self._claimed.worker.goals.change(goal.goal_id) as goal:  # even if cancelled
             goal.worktree = str(path)
@@ -62,14 +63,45 @@ class Preparation:
         job = Job(invocation, request, self._around_setup, self._inspect_setup)
         return self._jobs.run_all([job], _mark_set_up)
 
-    def _stand_on_accepted_work(self) -> None:
-        """Leave the remote's target for the local one, if only that has what the goal waits for."""
-        goal, goals = self._claimed.goal, self._claimed.worker.goals
-        if not goal.base_remote or goal.round.base:
+    def catch_up(self) -> None:
+        """Run `setup` again after others' commits were taken in, and leave the files as committed.
+
+        A failure is no fault: the cause may be a conflict or a mistake that the round is to mend.
+        """
+        goal = self._claimed.goal
+        if not (mark := state_path(goal, "outdated")).exists():
             return
-        if any(is_only_local(goal, goals.read(other)) for other in goal.after):
+        if self._settings.setup is not None:
+            request = setup_request(goal, self._settings, goal.root, self.check().setup_env)
+            invocation = self._jobs.invocation("setup")
+            invocation.key += "/again"
+            self._jobs.give_up("setup")
+            if self._jobs.run(Job(invocation, request, self._around_catch_up)).record.result.error:
+                self._claimed.say("  setup failed on the commits that were taken in; it goes on")
+        mark.unlink()
+
+    @contextmanager
+    def _around_catch_up(self) -> Iterator[None]:
+        goal = self._claimed.goal
+        was_clean = not uncommitted(goal.root)
+        try:
+            with self._around_setup():
+                yield
+        finally:
+            if was_clean:
+                with locked(goal), preparing(goal, goal.root):
+                    discard_changes(goal, goal.root)
+
+    def _stand_on_awaited_work(self) -> None:
+        """Start from the local target or the remote's, whichever has what the goal waited for."""
+        goal, goals = self._claimed.goal, self._claimed.worker.goals
+        if goal.round.base or not goal.after:
+            return
+        if (remote := remote_to_stand_on(goal, [*map(goals.read, goal.after)])) != goal.base_remote:
             with self._claimed.change() as goal:
-                goal.base_remote = None
+                goal.base_remote = remote
+            if remote:
+                self._claimed.say(f"starts from {remote}/{goal.target}, as yours is behind")
 
     def check(self) -> Check:
         goal = self._claimed.goal

@@ -46,8 +46,9 @@ def test_a_check_and_a_comment_each_get_one_round_and_a_merge_ends_the_goal(box,
     assert (goal["status"], goal["merged"], worktree.exists()) == ("done", merge, False)
     assert "other.txt" not in box.cli("goals", "show", goal_id, "--diff").out
     write(box.notes, {"implement.sh": "cp round-3.txt next.txt"})
+    late = add(box, "And on.", "--after", goal_id)
     box.cli("goals", "work")
-    assert stored(box, follower)["rounds"][0]["base"] == merge
+    assert [stored(box, each)["rounds"][0]["base"] for each in (follower, late)] == [merge] * 2
     assert box.git("rev-parse", "main") == main
 
 
@@ -62,18 +63,19 @@ def test_only_comments_that_ask_for_work_open_a_round_and_they_share_it(box, for
     forge.resolve(forge.comment(pull, "UNSEEN, as it is resolved", **inline))
     forge.review(pull, "UNSEEN, as I have approved since", "changes_requested")
     forge.review(pull, "UNSEEN approval", "approved")
-    forge.comment(pull, "/retest")
+    for text in ("/retest", "Thanks! LGTM 👍🏽", "cc @ana, @acme/team", "Nice work :tada: +1"):
+        forge.comment(pull, text)
     own = forge.comment(pull, marked("Our finding.", "review", "a1"), author="me", **inline)
     assert kinds(synced(box, goal_id)) == ["request"]
 
     forge.page_size = 4
     forge.comment(pull, "UNSEEN reply", author="stranger", reply_to=own)
-    forge.comment(pull, "Yes, do that.", reply_to=own)
+    forge.comment(pull, "+1", reply_to=own)
     forge.comment(pull, "A named bot's.", author="lint[bot]")
-    forge.comment(pull, "The owner's.", author="me")
+    forge.comment(pull, "Thanks. The owner's.", author="me")
     goal = synced(box, goal_id)
     assert (kinds(goal), len(goal["publication"]["events"])) == (["request", "feedback"], 3)
-    for text in ("Our finding.", "Yes, do that.", "A named bot's.", "The owner's."):
+    for text in ("Our finding.", "\n+1\n", "A named bot's.", "The owner's."):
         assert text in (box.notes / "implement-2").read_text()
     assert "UNSEEN" not in all_prompts(box)
 

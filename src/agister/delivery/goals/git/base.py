@@ -1,5 +1,6 @@
 """Choose the branch that a new goal is for, and whether it stands on the remote's copy of it."""
 
+from contextlib import suppress
 from typing import NamedTuple
 
 from agister.common.errors import AgisterError, Fix
@@ -59,7 +60,29 @@ def _local_base(repository: Repository, branch: str) -> Base:
     return Base(branch)
 
 
-def is_only_local(goal: Goal, other: Goal) -> bool:
+def remote_to_stand_on(goal: Goal, awaited: list[Goal]) -> str | None:
+    """Return the remote whose target has the awaited goals' work, or None for the local target."""
+    name, local = goal.base_remote, tip_of(goal, goal.target)
+    for other in awaited:
+        publication = other.publication
+        is_alike = (other.repository, other.target) == (goal.repository, goal.target)
+        if not (is_alike and publication and publication.state == "merged"):
+            continue
+        if name or not _holds(goal, local, other.merged):
+            tip = remote.fetch_base(goal, name or publication.remote)
+            name = name or (None if _holds(goal, local, tip) else publication.remote)
+    if goal.base_remote and any(_is_only_local(goal, other) for other in awaited):
+        return None
+    return name
+
+
+def _holds(goal: Goal, tip: str | None, commit: str | None) -> bool:
+    with suppress(GitError):  # the commit has not been fetched
+        return bool(tip and commit and is_ancestor(goal, commit, tip))
+    return False
+
+
+def _is_only_local(goal: Goal, other: Goal) -> bool:
     """Whether `other` was accepted into the goal's local target, and its remote lacks that."""
     is_accepted = other.merged and not (other.publication and other.publication.state == "merged")
     if not is_accepted or (other.repository, other.target) != (goal.repository, goal.target):

@@ -132,8 +132,12 @@ def _stage_targets_changes(root: Path, fork: str, base: str) -> list[str]:
         unmerged = split_paths(git(root, "ls-files", "-z", "--unmerged"))
         if not unmerged:
             raise
-        git(root, "add", "-u", "--sparse")
-        return [entry.partition("\t")[2] for entry in unmerged]
+        # Only these: a submodule's checkout is still at its old commit.
+        paths = [entry.partition("\t")[2] for entry in unmerged]
+        options = ("-u", "--sparse", "--pathspec-from-file=-", "--pathspec-file-nul")
+        names = b"\0".join(map(os.fsencode, dict.fromkeys(paths)))
+        git(root, "add", *options, stdin=names, env={"GIT_LITERAL_PATHSPECS": "1"})
+        return paths
     return []
 
 

@@ -15,7 +15,7 @@ from agister.delivery.goals.git.private_git import copy_filter_keys, reattach, s
 from agister.delivery.goals.git.state import locked, read_paths, state_path, write_paths
 from agister.delivery.goals.model import Goal
 from agister.worktree.checkout.files import remove_tree
-from agister.worktree.git import GitError, Repository, line, repository_at
+from agister.worktree.git import GitError, Repository, line, repository_at, split_paths
 
 
 def ensure_worktree(goal: Goal, home: Path, copy: Sequence[str]) -> Path:
@@ -68,7 +68,24 @@ def discard_changes(goal: Goal, root: Path) -> None:
     git(root, "reset", "-q", "--hard", "--no-recurse-submodules")
     withdraw_exposed(goal, root)
     git(root, "clean", "-q", "-f", "-d")
-    state_path(goal, "rebasing").unlink(missing_ok=True)
+    if state_path(goal, "rebasing").exists():
+        _empty_moved_submodules(goal, root)
+        state_path(goal, "rebasing").unlink()
+
+
+def _empty_moved_submodules(goal: Goal, root: Path) -> None:
+    """Empty those that a rebase has moved or removed, or the next commit would put them back.
+
+    The rebase has kept what was written in them, and `setup` fills them again.
+    """
+    moved = split_paths(git(root, "diff-files", "-z", "--name-only", "--ignore-submodules=dirty"))
+    removed = [name for name in untracked(root) if (root / name / ".git").is_file()]
+    for name in (*moved, *removed):
+        if (root / name / ".git").exists():
+            state_path(goal, "outdated").touch()
+            remove_tree(root / name)
+            if name in moved:
+                (root / name).mkdir()
 
 
 def worktree_of(goal: Goal) -> Path:

@@ -1,10 +1,13 @@
 """Begin a published goal's round with what others have pushed. It may be repeated after a kill."""
 
+from pathlib import Path
+
 from agister.common.text import listing
-from agister.delivery.git import head_of
+from agister.delivery.git import head_of, uncommitted
 from agister.delivery.goals.git import branch
 from agister.delivery.goals.git.rebase import conflicts_in, move_onto
-from agister.delivery.goals.git.state import locked
+from agister.delivery.goals.git.remote import RemoteFailed, fetch_base, fetch_branch
+from agister.delivery.goals.git.state import locked, state_path
 from agister.delivery.goals.git.worktree import recover
 from agister.delivery.goals.model import Goal, Intake
 from agister.delivery.goals.transitions import move
@@ -21,6 +24,7 @@ _RESOLVE = (
 
 def take_in(claimed: LockedGoal) -> bool:
     """Move the branch as the round's intake says. False if that left nothing to plan."""
+    _look_for_commits(claimed)
     goal, intake = claimed.goal, claimed.goal.round.intake
     if intake is None or intake.is_done:
         return True
@@ -33,7 +37,7 @@ def take_in(claimed: LockedGoal) -> bool:
         assert round.intake
         round.intake.is_done, round.base, goal.publication.commit = True, base, intake.head
         resolve = "\n- ".join([_RESOLVE, *conflicts])
-        if round.kind == "feedback":
+        if round.kind != "update":
             round.request += f"\n\n{resolve}" if conflicts else ""
         elif conflicts:
             round.kind, round.request = "conflict", resolve
@@ -42,6 +46,27 @@ def take_in(claimed: LockedGoal) -> bool:
             round.commit, round.checklist = commit, goal.rounds[-2].checklist
             move(goal, "implement", "no conflict, so it is only judged again")
     return goal.status == "plan"
+
+
+def _look_for_commits(claimed: LockedGoal) -> None:
+    """Give an intake to a round that the owner opened, if others have pushed to the branch."""
+    goal, publication = claimed.goal, claimed.goal.publication
+    if not (publication and publication.commit) or goal.round.kind not in ("decline", "request"):
+        return
+    has_begun = goal.round.intake or any(each.on != "setup" for each in goal.round.invocations)
+    if has_begun or uncommitted(goal.root):
+        return
+    try:
+        head = fetch_branch(Path(goal.repository), publication.remote, goal.branch)
+        if head is None or head in (publication.commit, publication.pushing):
+            return
+        intake = Intake(head=head, base=fetch_base(goal, publication.remote))
+    except RemoteFailed as failure:  # a sync takes them in later
+        claimed.say(f"  goes on without what others may have pushed: {failure.cause}")
+        return
+    with claimed.change() as goal:
+        goal.round.intake, goal.base_remote = intake, publication.remote
+    claimed.say(f"  starts from {head[:12]}, which someone else has pushed")
 
 
 def fork_of(goal: Goal, commit: str, base: str) -> str:
@@ -56,11 +81,22 @@ def _move_branch(goal: Goal, intake: Intake) -> str:
     with locked(goal):
         recover(goal, root)
         if not _is_built_on(goal, head_of(root), intake.head, pushed):
-            move_onto(goal, pushed, intake.head)
+            state_path(goal, "outdated").touch()
+            is_merge = _has_unpushed_merge(goal, intake, pushed)
+            message = f"Merge branch '{goal.branch}' of {goal.publication.remote}"
+            move_onto(goal, pushed, intake.head, message if is_merge else None)
         if intake.merges_base and not branch.is_ancestor(goal, intake.base, head_of(root)):
+            state_path(goal, "outdated").touch()
             fork = fork_of(goal, head_of(root), intake.base)
             move_onto(goal, fork, intake.base, f"Merge branch '{goal.target}' into {goal.branch}")
         return head_of(root)
+
+
+def _has_unpushed_merge(goal: Goal, intake: Intake, pushed: str) -> bool:
+    """Whether the branch has merged the target, whose changes a replay would make its own."""
+    fork = fork_of(goal, head_of(goal.root), intake.base)
+    is_added_to = branch.is_ancestor(goal, pushed, intake.head)
+    return is_added_to and not branch.is_ancestor(goal, fork, intake.head)
 
 
 def _is_built_on(goal: Goal, commit: str, head: str, pushed: str) -> bool:
