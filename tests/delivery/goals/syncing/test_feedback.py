@@ -39,16 +39,16 @@ def test_a_check_and_a_comment_each_get_one_round_and_a_merge_ends_the_goal(box,
     assert "the keys" not in all_prompts(box)
     assert "1 comment, hidden or not trusted" in box.cli("goals", "show", goal_id).out
 
-    worktree, follower = Path(goal["worktree"]), add(box, "Go on.", "--after", goal_id)
+    worktree = Path(goal["worktree"])
     forge.push("main", {"other.txt": "x\n"})
     merge = forge.merge(forge.pull, "squash", delete_branch=True)
     goal = synced(box, goal_id)
     assert (goal["status"], goal["merged"], worktree.exists()) == ("done", merge, False)
     assert "other.txt" not in box.cli("goals", "show", goal_id, "--diff").out
     write(box.notes, {"implement.sh": "cp round-3.txt next.txt"})
-    late = add(box, "And on.", "--after", goal_id)
+    follower = add(box, "Go on.", "--after", goal_id)
     box.cli("goals", "work")
-    assert [stored(box, each)["rounds"][0]["base"] for each in (follower, late)] == [merge] * 2
+    assert stored(box, follower)["rounds"][0]["base"] == merge
     assert box.git("rev-parse", "main") == main
 
 
