@@ -7,6 +7,7 @@ import pytest
 from support.delivery.goals import ALL_DONE, set_up_goals, shell_goals
 from support.delivery.publishing import candidate, judged, judged_again, publish
 from support.delivery.worker import stored
+from support.forge.github_rest import invalid
 from support.sweeps import sampled
 
 TEMPLATE = """\
@@ -34,7 +35,11 @@ SECRET = "hunter2-Zq81-xxT0"
 
 def test_the_body_fills_the_bases_template_and_keeps_what_people_add(box, any_forge):
     forge, template = any_forge, TEMPLATE_FILES[any_forge.kind]
-    other, issue = forge.issue("Another"), forge.issue("Add work", "Ask @stranger. Closes #1")
+    other, issue = (
+        forge.issue("Another"),
+        forge.issue("Add work, fixes #1", "Ask @stranger. Closes #1"),
+    )
+    issue.body += " ![](https://a.test/a.png)"
     forge.push("main", {template: b"\xef\xbb\xbf" + TEMPLATE.replace("\n", "\r\n").encode()})
     forge.protect("main")
     files = {".github/workflows/ci.yml": "on: push\n", "sub/CLAUDE.md": "x", template: "Mine"}
@@ -55,6 +60,8 @@ def test_the_body_fills_the_bases_template_and_keeps_what_people_add(box, any_fo
     assert (pull.draft, pull.head, pull.base) == (True, candidate(goal), "main")
     assert pull.url in done.out
     assert "Add work" in pull.title
+    assert box.git("log", "-1", "--format=%s", pull.head) == "Add work, fixes\u2060 #1"
+    assert "[image](https://a.test/a.png)" in body
     shown = re.sub(r"<!--.*?-->", "", body).strip()
     in_order = [
         *("> [!WARNING]", "CI files: `.github/workflows/ci.yml`", "instructions: `sub/CLAUDE.md`"),
@@ -104,19 +111,22 @@ def test_a_confidential_issue_is_not_quoted_and_a_messages_effects_are_told(box,
     forge = start_forge("gitlab")
     forge.issue("Another")
     issue = forge.issue("A hole in login", "Send a quote.", confidential=True)
-    shell_goals(box, "echo a > a; echo 'Mend it [skip ci]'; echo; echo 'Closes #2, #1. See'")
+    shell_goals(
+        box,
+        "echo a > a; echo 'Mend it [skip ci]'; echo; echo 'Closes #2, #1. See'",
+        branch="${goal.slug}-${goal.id}",
+    )
     assert "is confidential" in box.cli("goals", "add", "--issue", issue.number).err
     box.cli("goals", "work", "--publish")
     assert not forge.pulls
 
     said, pull = publish(box).err, forge.pull
 
-    assert not re.search("hole|quote", pull.title + pull.body)
+    assert not re.search("hole|quote", pull.title + pull.body + pull.branch)
     assert "Fixes #2" in pull.body
     short = pull.head[:7]
     assert f"close an issue: {short}: #1\n" in said
     assert f"close an issue: `{short}: #1`\n> - a message that skips CI: `{short}`" in pull.body
-    assert f"{pull.url} is left open" in box.cli("goals", "cancel", "last").err
 
 
 FAULTS = [
@@ -186,3 +196,16 @@ def test_a_push_url_of_another_repository_is_named_as_the_cause(box, forge):
     assert "which is another repository" in publish(box, code=3).err
     assert box.git("rev-parse", goal["branch"], cwd=box.root / "fork.git") == candidate(goal)
     assert not forge.pulls
+
+
+def test_where_drafts_are_refused_one_that_is_opened_by_hand_is_taken_over(box, forge, monkeypatch):
+    def refuse(*_, **__):
+        raise invalid("Draft pull requests are not supported in this repository.")
+
+    goal = judged(box)
+    with monkeypatch.context() as patched:
+        patched.setattr(forge, "open_pull", refuse)
+        assert re.search("not supported.*by hand", publish(box, code=3).err)
+    by_hand = forge.open_pull(goal["branch"], author="me")
+
+    assert by_hand.url in publish(box).out

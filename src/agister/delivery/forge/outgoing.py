@@ -96,7 +96,8 @@ def _without_calls(text: str) -> str:
 
 def _escaped(prose: str) -> str:
     """An image becomes a link: showing it would call an address that the text chose."""
-    return _without_calls(prose).replace("<", "&lt;").replace("![", f"!{_JOINER}[")
+    prose = _without_calls(prose).replace("<", "&lt;").replace("![](", "![image](")
+    return prose.replace("![", f"!{_JOINER}[")
 
 
 def _escaped_outside_code(line: str) -> str:

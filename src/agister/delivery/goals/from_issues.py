@@ -107,7 +107,8 @@ class IssueQueue:
         goal = new_goal(
             self._goals, self._repository, self._fetched_base(), text.text, self._options
         )
-        goal.title = title_of(text.title)
+        # The title goes out in a branch's name, a commit's subject and a pull request.
+        goal.title = f"Issue {issue.number}" if issue.is_confidential else title_of(text.title)
         goal.manual_accept |= issue.is_confidential or not text.is_author_trusted
         goal.issue = PinnedIssue(
             project=project,

@@ -8,6 +8,7 @@ from agister.common.errors import AgisterError, RunError
 from agister.common.exact_text import readable
 from agister.common.processes.blocking import Stopped, stopping_when
 from agister.delivery.commits import HookRefusal, usable_message
+from agister.delivery.forge.outgoing import without_actions
 from agister.delivery.git import GIT_TIMEOUT
 from agister.delivery.goals.git.branch import changed_between, other_checkouts
 from agister.delivery.goals.git.candidate import commit_candidate, messages_to_redo
@@ -229,7 +230,8 @@ def _message(goal: Goal) -> str:
     """Build the commit message from Implement's latest, which the hooks may have corrected."""
     messages = (each.commit_message for each in reversed(goal.rounds))
     body = f"Goal {goal.goal_id}, round {goal.round.number} ({goal.round.kind})."
-    return f"{next(filter(None, messages), goal.title).removesuffix(body).strip()}\n\n{body}"
+    title = without_actions(goal.title) if goal.issue else goal.title  # anyone may have written it
+    return f"{next(filter(None, messages), title).removesuffix(body).strip()}\n\n{body}"
 
 
 def _class_of(error: AgisterError) -> str:

@@ -7,7 +7,6 @@ from agister.common.advice import agister_command
 from agister.delivery.goals import actions
 from agister.delivery.goals.model import Goal
 from agister.delivery.goals.store import GoalStore
-from agister.delivery.goals.transitions import FINISHED
 from agister.delivery.goals.view import view_of
 
 
@@ -52,6 +51,3 @@ def report(goal: Goal, args: Arguments) -> None:
     else:
         paused = " (paused)" if goal.paused else ""
         print_result(f"{goal.goal_id}  {goal.status}{paused}  {goal.title}")
-    if goal.status in FINISHED and goal.publication and goal.publication.state == "open":
-        fix = "close it" if goal.status == "cancelled" else "merge or close it"
-        print_note(f"{goal.publication.url} is left open and no longer followed; {fix} yourself")

@@ -37,9 +37,7 @@ class Description:
     ) -> None:
         self._goal, self._project, self._base, self._called_out = goal, project, base, called_out
         self._roots = _roots(goal, home)
-        issue = goal.issue
-        title = f"Issue {issue.number}" if issue and issue.is_confidential else goal.title
-        self.title = safe_title(title, roots=self._roots)
+        self.title = safe_title(goal.title, roots=self._roots)
         self.problem: str | None = None  # why the template was left out
 
     def new(self) -> str:
