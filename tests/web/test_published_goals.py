@@ -14,12 +14,14 @@ def test_a_goal_is_shown_from_its_issue_to_its_merge_and_no_view_asks_the_forge(
     issue = forge.issue("Mend <b>paging</b>", author="stranger")
     goal_id = box.cli("goals", "add", "--issue", issue.number).out.strip()
     box.cli("goals", "work")
+    forge.push("main", {"theirs.txt": "An accept does not rebase onto this.\n"})
+    box.cli("goals", "add", "Fetch the base again.", "--base", "main")
     with serving(box) as server, connected(box, "--allow-goals") as mcp:
 
         def views():
             asked = len(forge.requests)
             pages = [server.pages.get(path) for path in ("/goals", f"/goals/{goal_id}")]
-            shown, (listed,) = mcp("show_goal", goal=goal_id), mcp("list_goals")["goals"]
+            shown, listed = mcp("show_goal", goal=goal_id), mcp("list_goals")["goals"][-1]
             assert [page.status_code for page in pages] == [200, 200]
             assert listed.items() <= shown.items()
             assert len(forge.requests) == asked

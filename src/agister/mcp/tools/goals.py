@@ -1,6 +1,6 @@
 """The tools that read goals, and the one that `--allow-goals` adds."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from msgspec import Meta, Struct, structs
 
@@ -135,12 +135,12 @@ def add_goal(served: Served, args: Adding) -> GoalDetails:
 
 
 def _entry(goal: Standing) -> GoalEntry:
-    links = {
+    links: dict[str, Any] = {
         "issue_url": goal.issue.url if goal.issue else None,
         "pull_request_url": goal.publication.url if goal.publication else None,
     }
     copied = (name for name in GoalEntry.__struct_fields__ if name not in links)
-    return GoalEntry(**{name: getattr(goal, name) for name in copied}, **links)
+    return GoalEntry(**{name: getattr(goal, name) for name in copied} | links)
 
 
 TOOLS: list[Tool] = [list_goals, show_goal]

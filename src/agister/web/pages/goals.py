@@ -7,7 +7,7 @@ from litestar.params import FromPath
 
 from agister.common.errors import AgisterError
 from agister.delivery.goals import view
-from agister.delivery.goals.git.branch import is_ancestor, target_commit, tip_of
+from agister.delivery.goals.git.branch import dropped_base, is_ancestor, target_commit, tip_of
 from agister.delivery.goals.git.worktree import diff_of
 from agister.delivery.goals.model import ROLES, Verdict
 from agister.delivery.goals.transitions import FINISHED
@@ -99,10 +99,11 @@ def _diff(goal: Standing) -> Excerpt:
 
 def _has_moved(goal: Standing) -> bool:
     try:
-        # One that stands on the remote's branch is merged into the local one, which may be further.
-        local = tip_of(goal, goal.target) if goal.base_remote else None
-        if local and goal.candidate and not is_ancestor(goal, local, goal.candidate):
-            return True
-        return target_commit(goal) != goal.rounds[-1].base
+        target, commit = target_commit(goal), goal.candidate
+        if not (goal.base_remote and commit):
+            return target != goal.round.base
+        # It is merged into the local branch, so the remote's counts only if it was rewritten.
+        local = tip_of(goal, goal.target) or commit
+        return not is_ancestor(goal, local, commit) or bool(dropped_base(goal, commit, target))
     except AgisterError:
         return False  # an accept says what is wrong
