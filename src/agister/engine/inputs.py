@@ -226,7 +226,8 @@ class Values:
             else:
                 text, omitted = diff_omitting_generated(workspace.objects, before, after, exclude)
         except TooLarge:
-            raise _too_long("choose a nearer base, or exclude generated files") from None
+            smaller = "have the pull request split" if pull else "choose a nearer base"
+            raise _too_long(f"{smaller}, or exclude generated files") from None
         if omitted:
             files = count(len(omitted), "lock or generated file")
             self._recorder.warn_once(f"{name} leaves out {files}: {listing(omitted)}")

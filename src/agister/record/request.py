@@ -64,6 +64,7 @@ class ReviewedPullRequest(Struct, kw_only=True):
     merge_base: str  # where its diff starts
     commit: str  # what the fork has: `head`, with the base's configuration
     left_out: list[str] = []  # files that it changes, and that `commit` has otherwise
+    written: list[str] = []  # files to which it adds lines or bytes
 
 
 class Request(Struct, kw_only=True):

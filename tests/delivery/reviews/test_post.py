@@ -82,6 +82,54 @@ def test_a_review_is_never_posted_as_cleaner_than_it_was(box, forge):
     assert posted(pull)[0] == body
 
 
+def test_a_later_post_keeps_peoples_words_and_what_nobody_looked_at_again(box, any_forge):
+    reviews = Reviews(box, any_forge)
+    pull = any_forge.fork_pull({"app.py": CHANGED})
+    reviews.judge(*(finding(f"At {line}", line=line) for line in (13, 14, 15, 16)))
+    reviews.run(pull)
+    reviews.post()
+    at = {comment.line: comment for comment in pull.comments}
+    quoting = "I agree:\n> " + at[13].body.replace("\n", "\n> ")
+    reply = any_forge.comment(pull, quoting, author="me", reply_to=at[13])
+    remark = any_forge.comment(pull, quoting, author="me", file="app.py", line=17)
+    for line in (None, 14, 15):
+        any_forge.edit(at[line], f"{at[line].body}\n\nMy note.")
+
+    reviews.judge(finding("At 15", reason="Still so."))
+    (box.notes / "fail-tests").touch()
+    reviews.run(pull)
+    reviews.post()
+    assert at[None].body.startswith("## Incomplete")
+    assert all(at[n] in pull.comments and at[n].body.startswith("**At") for n in (13, 14, 15, 16))
+
+    (box.notes / "fail-tests").unlink()
+    reviews.run(pull, "--reuse", "last")
+    reviews.post()
+    assert pull.comments == [*(at[line] for line in (None, 13, 14, 15)), reply, remark]
+    assert reply.body == remark.body == quoting
+    assert all(at[line].body.endswith("-->\n\nMy note.") for line in (None, 14, 15))
+    assert all(at[line].body.startswith("The latest review does not") for line in (13, 14))
+    assert "Still so." in at[15].body
+
+
+def test_files_that_the_diff_hid_are_named_and_a_pending_review_is_left_alone(box, forge):
+    reviews = Reviews(box, forge, {"app.py": APP, "old.py": APP.upper(), "gone.png": b"\0"})
+    hidden = {".mcp.json": b"{}\0", "run.js": b"//\0\nrun()\n", "z/.claude/a.min.js": "run()\n"}
+    plain = {"app.py": CHANGED, "old.py": None, "new.py": APP.upper(), "gone.png": None, "e": ""}
+    pull = forge.fork_pull(hidden | plain | {"caf\udce9.py": "x\n"})
+    reviews.judge(finding("Wrong"), finding("Misnamed", "caf\ufffd.py", 1))
+    reviews.run(pull)
+    reviews.post()
+    body, inline = posted(pull)
+    assert "excluded:** `.mcp.json`, `z/.claude/a.min.js`, `run.js`\n" in body
+    assert inline.keys() == {("app.py", 15)}
+
+    forge.review(pull, "Half written.", "pending", author="me")
+    asked = len(forge.requests)
+    assert "submit or discard" in reviews.post(code=None).err
+    assert {each.method for each in forge.requests[asked:] if "/pulls/" in each.path} == {"GET"}
+
+
 def test_a_long_review_fits_the_forge(box, forge):
     reviews = Reviews(box, forge)
     pull = forge.fork_pull({"big.py": APP * 3})

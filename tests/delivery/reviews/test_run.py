@@ -42,6 +42,7 @@ def test_nothing_of_a_strangers_pull_request_runs_or_configures_the_review(box, 
 
     added = (".mcp.json", "src/.opencode/plugin/a.js", "src/Claude.md", "opencode.json", ".env")
     added += ("node_modules/.bin/reviewer", "config/claude/settings.local.json", "bunfig.toml")
+    added += ("mise/config.toml", "mise/conf.d/a.toml")
     replaced = (".agister/prompts/lens_design.md", "AGENTS.md", "docs/style.md", ".gitattributes")
     plain = ("docs/guide.md", ".github/workflows/ci.yml", "notes.md", "venv/pyvenv.cfg")
 
@@ -180,8 +181,25 @@ def test_a_pull_request_that_cannot_be_had_leaves_no_run(box, forge):
     assert f"has no {pull.head_ref}" in error(pull)
     forge.repository.git("update-ref", "-d", "refs/heads/release")
     assert "no longer has release" in error(pull)
+    pull.state = "merged"
+    assert "another base" not in error(pull)
     forge.log_out()
     assert "gh auth login" in error(pull)
+
+
+def test_a_shallow_clone_never_reviews_other_peoples_commits(box, forge):
+    reviews = Reviews(box, forge)
+    forge.push("side", {"side.py": "x\n"})
+    forge.push("main", {"others.py": "x\n"})
+    pull = forge.fork_pull({"app.py": CHANGED})
+    forge.push("main", {"later.py": "x\n"})
+    clone = box.root / "clone"
+    box.git("clone", "-q", "--depth=1", forge.remote_url, clone)
+    forge.merge(forge.open_pull("side"), "merge")  # which leads round the cut, to an older commit
+    assert "too shallow" in reviews.run(pull, cwd=clone, code=3).err
+    box.git("fetch", "-q", "--depth=4", cwd=clone)
+    assert (clone / ".git/shallow").exists()
+    assert "others.py" not in reviews.calls(reviews.run(pull, cwd=clone))["tests"]["message"]
 
 
 def test_a_partial_sparse_clone_reviews_all_the_files(box, forge):

@@ -169,9 +169,15 @@ class GitHub:
         return read_log_end(self.project, check, limit)
 
     def put_review(
-        self, pull_request: PullRequest, key: str, body: str, inline: list[InlineComment]
+        self,
+        pull_request: PullRequest,
+        key: str,
+        body: str,
+        inline: list[InlineComment],
+        *,
+        withdraw: bool = True,
     ) -> str:
-        return put_review(self._current, self.login(), pull_request, key, body, inline)
+        return put_review(self._current, self.login(), pull_request, key, body, inline, withdraw)
 
 
 def _pull_request(pull: _Pull) -> PullRequest:

@@ -138,9 +138,17 @@ class GitLab:
         return gitlab_checks.log_end(self._api, check, limit)
 
     def put_review(
-        self, pull_request: PullRequest, key: str, body: str, inline: list[InlineComment]
+        self,
+        pull_request: PullRequest,
+        key: str,
+        body: str,
+        inline: list[InlineComment],
+        *,
+        withdraw: bool = True,
     ) -> str:
-        return gitlab_review.put_review(self._api, self.login(), pull_request, key, body, inline)
+        return gitlab_review.put_review(
+            self._api, self.login(), pull_request, key, body, inline, withdraw
+        )
 
     def _details(self) -> records.Project:
         return self._api.get(self._root, records.Project, f"read {self.project.path}")

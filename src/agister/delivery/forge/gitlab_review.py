@@ -5,13 +5,17 @@ from agister.delivery.forge.gitlab_records import Discussion, Note, Position, Ve
 from agister.delivery.forge.interface import ForgeUnavailable
 from agister.delivery.forge.model import InlineComment, PullRequest
 from agister.delivery.forge.program import request
-from agister.delivery.forge.review_marks import mark_of, marked
-
-_WITHDRAWN = "The latest review does not report this here."
+from agister.delivery.forge.review_marks import added_to, mark_of, marked, withdrawn
 
 
 def put_review(
-    api: Api, login: str, pull: PullRequest, key: str, body: str, inline: list[InlineComment]
+    api: Api,
+    login: str,
+    pull: PullRequest,
+    key: str,
+    body: str,
+    inline: list[InlineComment],
+    withdraw: bool,
 ) -> str:
     """Each note carries its keys, so a call that broke off is finished by the next."""
     path = f"{api.root}/merge_requests/{pull.number}"
@@ -25,21 +29,21 @@ def put_review(
             api.send("PUT", f"{path}/notes/{note.id}", {"body": text}, Note, what)
 
     if summary := _take(left, (key, None), None):
-        rewrite(summary, marked(body, key))
+        rewrite(summary, marked(body, key) + added_to(summary.body))
     else:
         summary = api.send("POST", f"{path}/notes", {"body": marked(body, key)}, Note, what)
     for comment in inline:
         text = marked(comment.body, key, comment.key)
         if same := _take(left, (key, comment.key), Position(comment.file, comment.line)):
-            rewrite(same, text)
+            rewrite(same, text + added_to(same.body))
         else:
             fields = {"body": text, "position": {**diff, **_place(comment)}}
             api.send("POST", f"{path}/discussions", fields, Discussion, what)
-    for first, *replies in (thread.notes for thread in left):
-        if all(reply.system for reply in replies):
+    for first, *replies in (thread.notes for thread in left if withdraw):
+        if added_to(first.body) or not all(reply.system for reply in replies):
+            rewrite(first, withdrawn(first.body))
+        else:
             request(api.project, "DELETE", f"{path}/notes/{first.id}", what=what)
-        elif not first.body.startswith(_WITHDRAWN):  # it stays, so that the reply makes sense
-            rewrite(first, f"{_WITHDRAWN}\n\n{first.body}")
     return f"{pull.url}#note_{summary.id}"
 
 

@@ -86,9 +86,16 @@ class Forge(Protocol):
         """Return up to `limit` characters in which its log ends, or nothing if it has no log."""
 
     def put_review(
-        self, pull_request: PullRequest, key: str, body: str, inline: list[InlineComment]
+        self,
+        pull_request: PullRequest,
+        key: str,
+        body: str,
+        inline: list[InlineComment],
+        *,
+        withdraw: bool = True,
     ) -> str:
         """Leave a review of the head, or update the one that this login left with the same `key`.
 
+        `withdraw` takes back its earlier comments that `inline` lacks.
         It approves nothing. Returns its address.
         """

@@ -2,7 +2,9 @@
 
 import re
 
-_MARK = re.compile(r"<!-- agister:review ([\w.-]+)(?: ([\w.-]+))? -->\s*\Z")
+# On a line of its own, which the mark in a person's quotation is not.
+_MARK = re.compile(r"^<!-- agister:review ([\w.-]+)(?: ([\w.-]+))? -->", re.MULTILINE)
+_WITHDRAWN = "The latest review does not report this here."
 
 
 def marked(body: str, key: str, finding: str | None = None) -> str:
@@ -17,6 +19,17 @@ def mark_of(body: str) -> tuple[str, str | None] | None:
     return (found[1], found[2]) if found else None
 
 
+def added_to(body: str) -> str:
+    """Return what a person wrote after the mark."""
+    found = _MARK.search(body)
+    return body[found.end() :].rstrip() if found else ""
+
+
+def withdrawn(body: str) -> str:
+    """Word a comment that stays only so that a person's words make sense."""
+    return body if body.startswith(_WITHDRAWN) else f"{_WITHDRAWN}\n\n{body}"
+
+
 def is_own_review(body: str) -> bool:
-    """Whether `put_review` wrote this review or inline comment."""
-    return mark_of(body) is not None
+    """Whether `put_review` wrote this review or inline comment, and nobody added to it."""
+    return mark_of(body) is not None and not added_to(body)

@@ -14,6 +14,7 @@ from agister.worktree.git import git, join_paths, line, split_paths
 # Programs obey these where they start. So they do most names that begin with a dot.
 _INSTRUCTIONS = re.compile(r"(?:agents?|claude|gemini|qwen|conventions|context)(?:\.\w+)?\.md")
 _SETTINGS = re.compile(r"(?s)\..*|opencode\.jsonc?|bunfig\.toml|mise(?:\.\w+)?\.toml|node_modules")
+_IN_MISE_FOLDER = re.compile(r"(?:^|/)mise/(?:config(?:\.\w+)*\.toml$|conf\.d/)")
 _ONLY_FOR_CI = re.compile(r"\.github/workflows/[^./][^/]*\.ya?ml|\.gitlab-ci\.yml")
 _IMPORT = re.compile(r"(?<!\S)@((?:\\ |[^\s`])+)")
 _FILE, _LINK = "100644", "120000"
@@ -74,6 +75,8 @@ def _with_folders(path: str) -> Iterator[str]:
 def _configures(path: str) -> bool:
     if _ONLY_FOR_CI.fullmatch(path):
         return False
+    if _IN_MISE_FOLDER.search(_folded(path)):
+        return True
     parts = _folded(path).split("/")
     return any(_SETTINGS.fullmatch(part) or _INSTRUCTIONS.fullmatch(part) for part in parts)
 

@@ -1,5 +1,6 @@
 """`runs report --post`: leave a run's review on its pull request, or update the last one."""
 
+from collections.abc import Iterable
 from typing import cast
 
 from msgspec import Struct
@@ -37,10 +38,13 @@ def post_review(run: RunFolder, page: Page, store: Store) -> PostedReview:
     record, pull = run.record, _postable(run, page, store)
     project = ForgeProject(kind=cast(ForgeKind, pull.forge), host=pull.host, path=pull.project)
     forge, directory = forge_for(project), record.request.dir or record.request.cwd
-    shown = {place: old for diff in diffs_of(run) for place, old in shown_lines(diff).items()}
+    diffs = diffs_of(run)
+    shown = {place: old for diff in diffs for place, old in shown_lines(diff).items()}
     places = (place.path for place in (*record.forks, record.in_place) if place)
     roots, key = [*places, str(store.home)], hex_of(digest(record.workflow))[:16]
-    text = review_text(page, pull.head, shown, roots)
+    unshown = _unshown(pull, shown) if diffs else []
+    text = review_text(page, pull.head, shown, unshown, roots)
+    is_complete = not missing_reviews(page)  # if not, a finding that it lacks may still stand
     # Two posts at once would each find no review to update.
     with holding(state_folder(store.home, "posting") / hex_of(digest(pull.url))[:16]):
         now = forge.pull_request(pull.number)
@@ -50,20 +54,26 @@ def post_review(run: RunFolder, page: Page, store: Store) -> PostedReview:
             again = agister_command_in(directory, "run", "--reuse", record.run_id, "--pr", pull.url)
             raise NotPosted(cause, f"review it again with `{again}`, and post that run")
         try:
-            url = forge.put_review(now, key, text.body, text.inline)
+            url = forge.put_review(now, key, text.body, text.inline, withdraw=is_complete)
         except ForgeError as error:
             # Its diff can differ from git's: it leaves out large files, and finds other renames.
             if not text.inline or error.http_status not in (400, 422):
                 raise
-            text = review_text(page, pull.head, {}, roots)
-            url = forge.put_review(now, key, text.body, text.inline)
+            text = review_text(page, pull.head, {}, unshown, roots)
+            url = forge.put_review(now, key, text.body, text.inline, withdraw=is_complete)
     return PostedReview(
         url=url,
         pull_request=pull.number,
         head=pull.head,
         inline_comments=len(text.inline),
-        is_complete=not missing_reviews(page),
+        is_complete=is_complete,
     )
+
+
+def _unshown(pull: ReviewedPullRequest, shown: Iterable[tuple[str, int]]) -> list[str]:
+    """Return the files whose new text is in no diff, first those that the fork lacked too."""
+    files = set(pull.written) - {file for file, _ in shown}
+    return sorted(files, key=lambda file: (file not in pull.left_out, file))
 
 
 def _postable(run: RunFolder, page: Page, store: Store) -> ReviewedPullRequest:

@@ -24,7 +24,11 @@ class ReviewText(NamedTuple):
 
 
 def review_text(
-    page: Page, head: str, shown: Mapping[tuple[str, int], ShownLine], roots: Sequence[str]
+    page: Page,
+    head: str,
+    shown: Mapping[tuple[str, int], ShownLine],
+    unshown: Sequence[str],
+    roots: Sequence[str],
 ) -> ReviewText:
     """`roots` are the folders of this machine that the run's words may name."""
     inline: list[InlineComment] = []
@@ -35,7 +39,8 @@ def review_text(
         text = "\n\n".join(filter(None, (title, _details(finding, roots))))
         place = wording.place_of(finding) if wording.repository_path(finding) else ""
         place = place and f"{code_span(safe_title(place, 300, roots))}: "
-        if (file, line) not in shown or len(inline) == _MAX_INLINE:
+        # A name that is not UTF-8 cannot be sent, and one refused comment costs all the others.
+        if (file, line) not in shown or "\ufffd" in file or len(inline) == _MAX_INLINE:
             apart.append(place + text)
             continue
         # Not by its line, which moves with each push.
@@ -46,6 +51,9 @@ def review_text(
         inline.append(InlineComment(key=key, file=file, line=line, body=text, **old))
         listed.append(f"- {place}{title}")
     parts = list(_opening(page, head, roots))
+    if unshown:
+        names = listing((code_span(safe_title(name, 200, roots)) for name in unshown), 20)
+        parts += [f"**Not in the reviewers' diff, as binary, generated or excluded:** {names}"]
     if listed:
         parts += ["### On lines of the diff", "\n".join(listed)]
     if apart:

@@ -142,7 +142,13 @@ class ScriptedForge:
         return self._folder.read().logs.get(check.id, "")[-limit:]
 
     def put_review(
-        self, pull_request: PullRequest, key: str, body: str, inline: list[InlineComment]
+        self,
+        pull_request: PullRequest,
+        key: str,
+        body: str,
+        inline: list[InlineComment],
+        *,
+        withdraw: bool = True,
     ) -> str:
         raise ForgeError("the demo's forge takes no reviews")
 
