@@ -1,5 +1,9 @@
 """`agister runs report --post`, with the real gh and glab."""
 
+import sys
+
+import pytest
+
 from agister.delivery.reviews.diff_lines import shown_lines
 from support.pull_reviews import APP, CHANGED, Reviews, finding
 
@@ -92,6 +96,7 @@ def test_a_later_post_keeps_peoples_words_and_what_nobody_looked_at_again(box, a
     quoting = "I agree:\n> " + at[13].body.replace("\n", "\n> ")
     reply = any_forge.comment(pull, quoting, author="me", reply_to=at[13])
     remark = any_forge.comment(pull, quoting, author="me", file="app.py", line=17)
+    pasted = any_forge.comment(pull, f"It said:\n\n{at[None].body}", author="me")
     for line in (None, 14, 15):
         any_forge.edit(at[line], f"{at[line].body}\n\nMy note.")
 
@@ -105,13 +110,14 @@ def test_a_later_post_keeps_peoples_words_and_what_nobody_looked_at_again(box, a
     (box.notes / "fail-tests").unlink()
     reviews.run(pull, "--reuse", "last")
     reviews.post()
-    assert pull.comments == [*(at[line] for line in (None, 13, 14, 15)), reply, remark]
+    assert pull.comments == [*(at[line] for line in (None, 13, 14, 15)), reply, remark, pasted]
     assert reply.body == remark.body == quoting
     assert all(at[line].body.endswith("-->\n\nMy note.") for line in (None, 14, 15))
     assert all(at[line].body.startswith("The latest review does not") for line in (13, 14))
     assert "Still so." in at[15].body
 
 
+@pytest.mark.skipif(sys.platform == "darwin", reason="its file names are always UTF-8")
 def test_files_that_the_diff_hid_are_named_and_a_pending_review_is_left_alone(box, forge):
     reviews = Reviews(box, forge, {"app.py": APP, "old.py": APP.upper(), "gone.png": b"\0"})
     hidden = {".mcp.json": b"{}\0", "run.js": b"//\0\nrun()\n", "z/.claude/a.min.js": "run()\n"}

@@ -39,7 +39,8 @@ def put_review(
         else:
             fields = {"body": text, "position": {**diff, **_place(comment)}}
             api.send("POST", f"{path}/discussions", fields, Discussion, what)
-    for first, *replies in (thread.notes for thread in left if withdraw):
+    on_lines = (thread.notes for thread in left if thread.notes[0].position)
+    for first, *replies in on_lines if withdraw else ():
         if added_to(first.body) or not all(reply.system for reply in replies):
             rewrite(first, withdrawn(first.body))
         else:
