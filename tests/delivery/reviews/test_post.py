@@ -151,9 +151,11 @@ def test_a_long_review_fits_the_forge(box, forge):
 def test_findings_go_in_the_body_if_the_forge_has_another_diff(box, any_forge):
     reviews = Reviews(box, any_forge)
     pull = any_forge.fork_pull({"app.py": CHANGED})
+    first = pull.head
+    any_forge.push(pull, {"more.py": "x\n"})
     reviews.judge(finding("Wrong", reason="Here is why."))
     reviews.run(pull)
-    pull.base_commit = pull.head
+    pull.base_commit = first
     assert reviews.post().json["posted"]["inline_comments"] == 0
     body, inline = posted(pull)
     assert "Here is why." in body
