@@ -14,6 +14,8 @@ from support.sweeps import sampled
 
 FORGES = ("github", "gitlab")
 ASKING = [name for name in PHASES if name != "work"]  # which asks the forge nothing
+TOLD = {"no_login": "auth login", "rate_limit": "try again after"}
+TOLD |= {"empty": "try again", "act_then_drop": "try again"}
 long = pytest.mark.timeout(3600)
 
 
@@ -56,7 +58,7 @@ def sweep(story, name, ways, disturb, has_ended):
         restore()
         while (done := stepper.run(phase.command, left, disturb)) and stepper.hit:
             step, how = stepper.hit
-            print("case:", *step, how, done.code, done.err.strip().splitlines()[-1:], flush=True)
+            print("case:", *step, how, done.code, repr((done.err + done.out)[-300:]), flush=True)
             left.remove(stepper.hit)
             if has_ended(how, done):
                 break
@@ -99,8 +101,8 @@ def test_a_fault_at_each_request_is_told_and_repeats_nothing(story, phase):
         faults = ["no_login", "rate_limit", "empty", "act_then_drop"]
         faults += ["paged"] if step == requests[0] else []  # for all of the command's lists
         faults += ["rejected"] if step.name == "push" else []
-        is_pushed = len(forge.repository.branches()) > 1
-        return faults + (["deleted"] if is_pushed else [])
+        has_pushed = any(each.name == "push" for each in steps[: steps.index(step)])
+        return faults + (["deleted"] if has_pushed or phase in ("check", "review") else [])
 
     def play(how, answer):
         if how == "paged":
@@ -108,9 +110,9 @@ def test_a_fault_at_each_request_is_told_and_repeats_nothing(story, phase):
         elif how == "rejected":
             forge.protect(story.goal["branch"])
         elif how == "deleted":
-            if tip := forge.tip(branch := story.goal["branch"]):
-                deleted[branch] = tip
-                git("update-ref", "-d", f"refs/heads/{branch}")
+            branch = story.goal["branch"]
+            deleted[branch] = forge.tip(branch)
+            git("update-ref", "-d", f"refs/heads/{branch}")
         else:
             return answer(how)
         return answer()
@@ -125,7 +127,9 @@ def test_a_fault_at_each_request_is_told_and_repeats_nothing(story, phase):
             assert forge.tip(branch) is None, "it pushed the deleted branch again"
             git("update-ref", f"refs/heads/{branch}", tip)
             return False
-        assert done.code == 0 or (done.code in (1, 3) and said), said
+        if done.code:
+            assert done.code in (1, 3), said
+            assert ("origin" if story.stepper.hit[0].kind == "git" else TOLD[how]) in said
         return done.code == 0
 
     sweep(story, phase, ways, play, has_ended)

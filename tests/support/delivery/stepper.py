@@ -56,10 +56,7 @@ class Stepper:
         """
         self.steps, self.hit, self._counts = [], None, Counter()
         self._cases, self._disturb = cases, disturb
-        with self._lock:
-            started = self._box.start(*command, env=self._env)
-            self._process = psutil.Process(started.process.pid)
-        done = started.finish()
+        done = self._box.cli(*command, env=self._env, code=None)
         wait_for(lambda: not living(self._orphans))
         self._orphans, self._cases = [], ()
         return done
@@ -81,6 +78,9 @@ class Stepper:
         return self._reach(kind, request.name, answer)
 
     def _report(self, line):
+        if line.startswith("started"):
+            self._process = psutil.Process(int(line.split()[1]))
+            return True
         if line.endswith("a write"):
             return self._reach("goal", line, lambda: True)
 

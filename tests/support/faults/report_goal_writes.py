@@ -6,7 +6,7 @@ from pathlib import Path
 
 
 def reporting_writes(box, port):
-    """Return the environment in which Agister reports those writes to that port of 127.0.0.1."""
+    """Return the environment in which Agister reports its pid and those writes to a local port."""
     site = box.root / "reporter"
     site.mkdir()
     (site / "sitecustomize.py").symlink_to(Path(__file__))
@@ -31,6 +31,7 @@ def _arm(port):
         return done
 
     Path.replace = replace
+    report(b"started %d\n" % os.getpid())
 
 
 if __name__ == "sitecustomize" and "REPORT_WRITES_TO" in os.environ:

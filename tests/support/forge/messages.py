@@ -7,6 +7,7 @@ from email.message import Message
 from urllib.parse import unquote, urlencode
 
 GIT_ROUTES = {"info/refs": "git_refs", "git-upload-pack": "fetch", "git-receive-pack": "push"}
+GIT_ROUTES["HEAD"] = "git_head"  # which git asks for after an empty list of refs
 NAMES = {*GIT_ROUTES.values(), "attachment", "download", "graphql"}  # and each of any `Routes`
 
 

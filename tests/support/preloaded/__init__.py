@@ -30,6 +30,8 @@ def can_fork(command, env, stdin):
     names = set(env)
     if "KILL_AT" in env and Path(env.get("PYTHONPATH", "")).name == "killer":
         names.remove("PYTHONPATH")  # from `killed_at`, whose script the fork runs itself
+    if "REPORT_WRITES_TO" in env:
+        names.remove("PYTHONPATH")  # likewise, from `reporting_writes`
     return (
         bool(os.environ.get("AGISTER_TEST_PRELOAD"))
         and command == [sys.executable, "-m", "agister"]
