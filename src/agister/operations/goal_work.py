@@ -136,7 +136,9 @@ def _note(goal: Standing, statuses: dict[str, str], publishes: bool) -> str:
         return ""
     publish = f"`{agister_command('goals', 'publish', goal.goal_id)}`"
     if publishes and goal.manual_accept:
-        return f"not published, as an agent or a stranger asked for it; read it, and run {publish}"
+        is_confidential = goal.issue and goal.issue.is_confidential
+        why = "its issue is confidential" if is_confidential else "an agent or a stranger asked"
+        return f"not published, as {why}; read it, and run {publish}"
     if publishes or goal.base_remote:
         return f"publish it with {publish}, or accept or decline it"
     return "accept or decline it"

@@ -117,7 +117,7 @@ def test_a_confidential_issue_is_not_quoted_and_a_messages_effects_are_told(box,
         branch="${goal.slug}-${goal.id}",
     )
     assert "is confidential" in box.cli("goals", "add", "--issue", issue.number).err
-    box.cli("goals", "work", "--publish")
+    assert "its issue is confidential" in box.cli("goals", "work", "--publish").out
     assert not forge.pulls
 
     said, pull = publish(box).err, forge.pull

@@ -41,6 +41,8 @@ def run(args: Arguments) -> int:
     else:
         for goal in result.goals:
             report(goal, args)
+    for goal in result.goals:
+        _name_open_pull_request(goal)
     if not left:
         return 0
     print_note(f"goal {left[0].goal_id} is not merged; {notes[left[0].goal_id]}")
@@ -49,6 +51,12 @@ def run(args: Arguments) -> int:
     if result.refusal:
         return result.refusal.exit_code
     return EXIT_CODES["interrupted" if result.is_stopped else "failed"]
+
+
+def _name_open_pull_request(goal: Goal) -> None:
+    if goal.status == "done" and goal.publication and goal.publication.state == "open":
+        merged = f"goal {goal.goal_id} is merged only into your own {goal.target}"
+        print_note(f"{merged}; {goal.publication.url} is left open, and is no longer followed")
 
 
 def _next_step(goal: Goal) -> str:
