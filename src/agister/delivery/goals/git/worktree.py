@@ -58,7 +58,7 @@ def _make(goal: Goal, root: Path) -> None:
 def _refuse_anothers_branch(goal: Goal) -> None:
     """Raise if someone made a branch of the goal's name while the goal was queued."""
     is_own = goal.branch == branch.default_name(goal) or state_path(goal, "branch").exists()
-    if not (is_own or goal.round.base) and branch.tip_of(goal, goal.branch):
+    if not is_own and branch.tip_of(goal, goal.branch) and not goal.round.base:
         rename = git_command(Path(goal.directory), "branch", "-m", goal.branch, "NAME")
         cause = f"there is a branch {goal.branch}, which goal {goal.goal_id} did not make"
         raise GitError(cause, f"rename it with `{rename}`, and retry the goal")
