@@ -9,6 +9,7 @@ from itertools import product
 
 import pytest
 
+from support.delivery.publishing import judged, publish
 from support.delivery.story import PHASES, Story
 from support.sweeps import sampled
 
@@ -38,6 +39,26 @@ def test_an_issue_goes_through_a_failing_check_and_a_review_to_a_merge(box, stor
     assert story.goal["issue"]["comments_left_out"] == 2
 
 
+def test_a_cut_off_publication_is_told_as_what_it_is(box, forge):
+    def delete_first(request, answer):
+        if request.name == "open_pull":
+            forge.delete_branch(goal["branch"])
+        return answer()
+
+    goal, usual = judged(box), forge.intercept
+    forge.intercept = delete_first
+    assert "was deleted" in publish(box, code=3).err
+    forge.intercept = usual
+    box.git("push", "-q", "origin", goal["branch"])
+    publish(box)
+
+    forge.comment(forge.pull, "Once more.")
+    forge.fault("server_error", "set_body")
+    box.cli("goals", "sync", code=1)
+    said = box.cli("goals", "sync").err
+    assert ("updated" in said, "changed nothing" in said) == (True, False)
+
+
 def sweep(story, name, ways, disturb, has_ended):
     """Record the steps of that phase, then disturb it at each in each of `ways(step, steps)`.
 
@@ -59,10 +80,12 @@ def sweep(story, name, ways, disturb, has_ended):
         while (done := stepper.run(phase.command, left, disturb)) and stepper.hit:
             step, how = stepper.hit
             print("case:", *step, how, done.code, repr((done.err + done.out)[-300:]), flush=True)
+            assert "changed nothing" not in done.err
             left.remove(stepper.hit)
             if has_ended(how, done):
                 break
         assert done.code == 0, done.out + done.err
+        assert "changed nothing" not in done.err
         assert story.check(phase) == clean
         assert len(left) < at_start, f"these were never reached: {left}"
 
@@ -125,6 +148,7 @@ def test_a_fault_at_each_request_is_told_and_repeats_nothing(story, phase):
         if deleted:
             branch, tip = deleted.popitem()
             assert forge.tip(branch) is None, "it pushed the deleted branch again"
+            assert done.code == 0 or "was deleted" in said
             git("update-ref", f"refs/heads/{branch}", tip)
             return False
         if done.code:

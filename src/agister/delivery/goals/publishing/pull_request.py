@@ -8,6 +8,7 @@ from agister.delivery.forge.model import PullRequest
 from agister.delivery.goals.git import remote
 from agister.delivery.goals.model import Goal, Publication
 from agister.delivery.goals.publishing.body import Description, is_about
+from agister.delivery.goals.publishing.push import require_own_tip
 
 
 class NotOpen(ForgeError):
@@ -80,5 +81,6 @@ def _require_branch_in_project(goal: Goal) -> None:
     assert goal.publication
     name = goal.publication.remote
     if remote.remote_tip(Path(goal.repository), name, f"refs/heads/{goal.branch}") is None:
+        require_own_tip(goal, goal.publication, goal.round.commit or "")  # raises if it was deleted
         cause = f"{goal.branch} was pushed to the push URL of {name}, which is another repository"
         raise ForgeError(cause, "open the pull request from there by hand")

@@ -98,7 +98,7 @@ class Sync:
         if self._read_only:
             raise Halt
         publish(self._goals, goal.goal_id, self._say)
-        if judged == pushed and goal.round.kind == "feedback":
+        if goal.round.kind == "feedback" and goal.round.intake and goal.round.intake.head == judged:
             self._say(f"{goal.goal_id}  round {goal.round.number} changed nothing")
         return judged
 
