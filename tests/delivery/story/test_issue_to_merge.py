@@ -152,8 +152,10 @@ def test_a_fault_at_each_request_is_told_and_repeats_nothing(story, phase):
             git("update-ref", f"refs/heads/{branch}", tip)
             return False
         if done.code:
-            assert done.code in (1, 3), said
-            assert ("origin" if story.stepper.hit[0].kind == "git" else TOLD[how]) in said
+            step, _ = story.stepper.hit
+            # To git, an empty list of refs is a repository with no branches, so the base is wrong.
+            assert done.code in (1, 3) or (step.name, how, done.code) == ("git_refs", "empty", 64)
+            assert ("origin" if step.kind == "git" else TOLD[how]) in said
         return done.code == 0
 
     sweep(story, phase, ways, play, has_ended)
