@@ -107,8 +107,8 @@ def test_a_goal_that_the_base_already_has(box, user):
 def test_a_persons_commit_is_built_on_and_never_dropped(box, user, forge):
     goal = judged(box)
     user.types(*PUBLISH)
-    theirs = forge.push(forge.pull, {"theirs.txt": "kept"})
     judged_again(box, goal)
+    theirs = forge.push(forge.pull, {"theirs.txt": "kept"})
     user.follows(user.types(*PUBLISH, code=3).text, "goals sync")
     pushed = forge.pull.head
     assert (forge.show(pushed, "theirs.txt"), forge.show(pushed, "work.txt")) == ("kept", "2")
