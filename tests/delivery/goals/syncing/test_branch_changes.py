@@ -120,13 +120,18 @@ def test_with_a_plain_remote_sync_builds_on_others_commits_and_watching_ends(box
         box.cli("goals", "work", "--publish", *flags, code=64)
     box.cli("goals", "work", "--publish", "--watch")
 
+    box.cli("goals", "decline", goal_id, "--reason", "Again.")
+    box.cli("goals", "work")
     branch = stored(box, goal_id)["branch"]
     box.git("clone", "-q", "-b", branch, remote, clone)
     write(clone, {"README.md": "theirs\n"})
     box.git("-c", "user.name=P", "-c", "user.email=p@example.com", "commit", "-amx", cwd=clone)
     box.git("push", "-q", cwd=clone)
-    box.cli("goals", "decline", goal_id, "--reason", "Again.")
     assert "goals sync" in box.cli("goals", "work", "--publish", code=1).out
     assert kinds(synced(box, goal_id)) == ["request", "decline", "conflict"]
     assert box.git("show", f"{branch}:README.md", cwd=remote) == "ours 3"
     assert box.git("rev-parse", f"{branch}^", cwd=remote) == box.git("rev-parse", "@", cwd=clone)
+
+    box.git("branch", "-M", branch, "main", cwd=remote)
+    goal = synced(box, goal_id)
+    assert (goal["status"], goal["merged"]) == ("done", goal["rounds"][2]["commit"])

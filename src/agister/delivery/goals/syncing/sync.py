@@ -21,7 +21,7 @@ from agister.delivery.goals.publishing.publish import is_published, publish
 from agister.delivery.goals.store import GoalStore
 from agister.delivery.goals.syncing.checks import Checks, read_checks
 from agister.delivery.goals.syncing.comments import is_event_of_comment, read_comments
-from agister.delivery.goals.syncing.endings import end
+from agister.delivery.goals.syncing.endings import end, end_if_base_has_it
 from agister.delivery.goals.syncing.feedback import feedback_of, names_of, summary_of
 from agister.delivery.goals.syncing.intake import fork_of
 from agister.delivery.goals.transitions import add_round, move, now
@@ -58,6 +58,8 @@ class Sync:
         pull_request = forge.pull_request(number) if forge and number else None
         if pull_request and pull_request.state != "open":
             end(self._goals, self._goal, pull_request, self._say)
+        elif not forge and end_if_base_has_it(self._goals, self._goal, self._say):
+            return True
         elif is_at_rest(self._goal):
             with self._goals.claim(self._goal.goal_id) as is_mine, suppress(Halt):
                 if not is_mine:
