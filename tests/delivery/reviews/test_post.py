@@ -78,6 +78,13 @@ def test_a_review_is_never_posted_as_cleaner_than_it_was(box, forge):
     box.cli("runs", "export", "last", "--to", box.notes)
     assert "exported copy" in reviews.post(box.notes / done.id, code=None).err
     forge.push(pull, {"app.py": APP})
+    empty = reviews.run(pull, code=None)
+    assert empty.code
+    assert "changes no file" in empty.err
+    assert "push a change to it" in empty.err
+    forge.push(pull, {"app.py": CHANGED})
+    values = {"diff": {"exclude": ["app.py"]}}
+    forge.push("main", {".agister/workflows/code_review.yaml": {"input": {"values": values}}})
     reviews.run(pull)
     assert "no change to review" in reviews.post(code=None).err
     box.files({"README.md": "edited\n"})
@@ -97,6 +104,8 @@ def test_a_later_post_keeps_peoples_words_and_what_nobody_looked_at_again(box, a
     reply = any_forge.comment(pull, quoting, author="me", reply_to=at[13])
     remark = any_forge.comment(pull, quoting, author="me", file="app.py", line=17)
     pasted = any_forge.comment(pull, f"It said:\n\n{at[None].body}", author="me")
+    copying = f"It said:\n\n{at[16].body}"
+    copy = any_forge.comment(pull, copying, author="me", file="app.py", line=18)
     for line in (None, 14, 15):
         any_forge.edit(at[line], f"{at[line].body}\n\nMy note.")
 
@@ -110,11 +119,45 @@ def test_a_later_post_keeps_peoples_words_and_what_nobody_looked_at_again(box, a
     (box.notes / "fail-tests").unlink()
     reviews.run(pull, "--reuse", "last")
     reviews.post()
-    assert pull.comments == [*(at[line] for line in (None, 13, 14, 15)), reply, remark, pasted]
+    assert pull.comments == [
+        *(at[line] for line in (None, 13, 14, 15)),
+        reply,
+        remark,
+        pasted,
+        copy,
+    ]
+    assert copy.body.endswith(copying)
     assert reply.body == remark.body == quoting
     assert all(at[line].body.endswith("-->\n\nMy note.") for line in (None, 14, 15))
     assert all(at[line].body.startswith("The latest review does not") for line in (13, 14))
     assert "Still so." in at[15].body
+
+
+def test_an_incomplete_review_keeps_the_findings_of_the_earlier_body(box, any_forge):
+    reviews = Reviews(box, any_forge)
+    pull = any_forge.fork_pull({"app.py": CHANGED})
+
+    def post(*findings):
+        reviews.judge(*findings)
+        reviews.run(pull)
+        reviews.post()
+        return posted(pull)[0]
+
+    cut = "Before.\n<!-- agister:end -->\nAfter."
+    first = post(finding("Far", line=30, reason=cut), finding("Again", line=1, reason="Old."))
+    any_forge.comment(pull, first.replace("Far", "Forged"), author="stranger")
+    any_forge.edit(pull.comments[0], first.replace("\n", "\r\n"))  # as a browser saves it
+    (box.notes / "fail-tests").touch()
+    post(finding("Again", line=2, reason="New."), finding("Later", line=3))
+    body = post()
+    kept = body.partition("From an earlier review")[2]
+    assert all(kept.count(text) == 1 for text in ("**Far", "After.", "**Again", "New.", "**Later"))
+    assert not any(text in body for text in ("Old.", "Forged"))
+    reviews.post()
+    assert posted(pull)[0] == body
+
+    (box.notes / "fail-tests").unlink()
+    assert "**Far" not in post()
 
 
 @pytest.mark.skipif(sys.platform == "darwin", reason="its file names are always UTF-8")

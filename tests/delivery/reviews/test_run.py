@@ -187,6 +187,12 @@ def test_a_pull_request_that_cannot_be_had_leaves_no_run(box, forge):
     assert "gh auth login" in error(pull)
 
 
+def test_a_diff_over_the_limit_is_refused_without_advice_on_the_base(box, forge):
+    reviews = Reviews(box, forge)
+    pull = forge.fork_pull({"big.txt": ("word " * 200 + "\n") * 17_000})
+    assert "have the pull request split" in reviews.run(pull, code=3).err
+
+
 def test_a_shallow_clone_never_reviews_other_peoples_commits(box, forge):
     reviews = Reviews(box, forge)
     forge.push("side", {"side.py": "x\n"})

@@ -8,7 +8,13 @@ from agister.delivery.forge.github_api import Account, pages
 from agister.delivery.forge.interface import ForgeError
 from agister.delivery.forge.model import ForgeProject, InlineComment, PullRequest
 from agister.delivery.forge.program import decoded, request
-from agister.delivery.forge.review_marks import added_to, mark_of, marked, withdrawn
+from agister.delivery.forge.review_marks import (
+    added_to,
+    has_persons_words,
+    mark_of,
+    marked,
+    withdrawn,
+)
 
 
 class _Posted(Struct, kw_only=True):
@@ -70,7 +76,7 @@ def _update_inline(
     withdraw: bool,
     what: str,
 ) -> None:
-    """Edit, add and remove comments. One that a person answered or added to is not removed."""
+    """Edit, add and remove comments. One that a person answered or wrote in is not removed."""
     pulls = f"repos/{project.path}/pulls"
     path = f"{pulls}/{pull_request.number}/comments"
     posted = [comment for page in pages(project, path, list[_Inline], what) for comment in page]
@@ -93,7 +99,7 @@ def _update_inline(
         else:
             request(project, "POST", path, {**fields, "commit_id": pull_request.head}, what=what)
     for old in left if withdraw else ():
-        if old.id in answered or added_to(old.body):
+        if old.id in answered or has_persons_words(old.body):
             edit(old, withdrawn(old.body))
         else:
             request(project, "DELETE", f"{pulls}/comments/{old.id}", what=what)

@@ -5,7 +5,13 @@ from agister.delivery.forge.gitlab_records import Discussion, Note, Position, Ve
 from agister.delivery.forge.interface import ForgeUnavailable
 from agister.delivery.forge.model import InlineComment, PullRequest
 from agister.delivery.forge.program import request
-from agister.delivery.forge.review_marks import added_to, mark_of, marked, withdrawn
+from agister.delivery.forge.review_marks import (
+    added_to,
+    has_persons_words,
+    mark_of,
+    marked,
+    withdrawn,
+)
 
 
 def put_review(
@@ -41,7 +47,7 @@ def put_review(
             api.send("POST", f"{path}/discussions", fields, Discussion, what)
     on_lines = (thread.notes for thread in left if thread.notes[0].position)
     for first, *replies in on_lines if withdraw else ():
-        if added_to(first.body) or not all(reply.system for reply in replies):
+        if has_persons_words(first.body) or not all(reply.system for reply in replies):
             rewrite(first, withdrawn(first.body))
         else:
             request(api.project, "DELETE", f"{path}/notes/{first.id}", what=what)

@@ -2,14 +2,16 @@
 
 import re
 
+from agister.common.files import digest, hex_of
+
 # On a line of its own, which the mark in a person's quotation is not.
-_MARK = re.compile(r"^<!-- agister:review ([\w.-]+)(?: ([\w.-]+))? -->", re.MULTILINE)
+_MARK = re.compile(r"(?m)^<!-- agister:review ([\w.-]+)(?: ([\w.-]+))?(?: text=(\w+))? -->")
 _WITHDRAWN = "The latest review does not report this here."
 
 
 def marked(body: str, key: str, finding: str | None = None) -> str:
-    """End a review's body with its key, or an inline comment's with both keys."""
-    keys = key if finding is None else f"{key} {finding}"
+    """End a review's body with its key, or an inline comment's with both keys and its digest."""
+    keys = key if finding is None else f"{key} {finding} text={_digest(body)}"
     return f"{body.rstrip()}\n\n<!-- agister:review {keys} -->"
 
 
@@ -23,6 +25,19 @@ def added_to(body: str) -> str:
     """Return what a person wrote after the mark."""
     found = _MARK.search(body)
     return body[found.end() :].rstrip() if found else ""
+
+
+def has_persons_words(body: str) -> bool:
+    """Whether an inline comment was added to or edited, or is a person's with a pasted mark."""
+    found = _MARK.search(body)
+    if found is None or added_to(body):
+        return True
+    return found[3] not in (None, _digest(body[: found.start()].removeprefix(_WITHDRAWN)))
+
+
+def _digest(text: str) -> str:
+    """Leave out white space, which a forge may change."""
+    return hex_of(digest("".join(text.split())))[:8]
 
 
 def withdrawn(body: str) -> str:

@@ -46,6 +46,9 @@ def with_pull_request(request: Request, named: str, home: Path) -> Request:
     # The tip of a merged one has the change already.
     was_base = pull.state == "merged" and repository.commit(pull.base_commit or "-")
     merge_base = _merge_base(repository, was_base or tip, pull)
+    if not git(repository.root, "diff-tree", "--ignore-submodules=none", merge_base, pull.head):
+        cause = f"pull request {pull.number} changes no file, so there is nothing to review"
+        raise ForgeError(cause, *(["push a change to it"] if pull.state == "open" else []))
     _fetch_missing_blobs(repository, (tip, merge_base, pull.head))
     inert = inert_commit(repository.root, pull.head, tip, merge_base)
     reviewed = ReviewedPullRequest(

@@ -10,8 +10,9 @@ from agister.common.errors import AgisterError
 from agister.common.files import digest, hex_of
 from agister.common.home import state_folder
 from agister.delivery.forge.connect import forge_for
-from agister.delivery.forge.interface import ForgeError
+from agister.delivery.forge.interface import Forge, ForgeError
 from agister.delivery.forge.model import ForgeKind, ForgeProject
+from agister.delivery.forge.review_marks import mark_of
 from agister.delivery.goals.git.state import holding
 from agister.delivery.reviews.diff_lines import shown_lines
 from agister.delivery.reviews.text import missing_reviews, review_text
@@ -43,7 +44,6 @@ def post_review(run: RunFolder, page: Page, store: Store) -> PostedReview:
     places = (place.path for place in (*record.forks, record.in_place) if place)
     roots, key = [*places, str(store.home)], hex_of(digest(record.workflow))[:16]
     unshown = _unshown(pull, shown) if diffs else []
-    text = review_text(page, pull.head, shown, unshown, roots)
     is_complete = not missing_reviews(page)  # if not, a finding that it lacks may still stand
     # Two posts at once would each find no review to update.
     with holding(state_folder(store.home, "posting") / hex_of(digest(pull.url))[:16]):
@@ -53,13 +53,15 @@ def post_review(run: RunFolder, page: Page, store: Store) -> PostedReview:
             cause = f"{reviewed}, but the pull request is now {now.head[:12]} for {now.base}"
             again = agister_command_in(directory, "run", "--reuse", record.run_id, "--pr", pull.url)
             raise NotPosted(cause, f"review it again with `{again}`, and post that run")
+        earlier = "" if is_complete else _earlier_body(forge, pull.number, key)
+        text = review_text(page, pull.head, shown, unshown, roots, earlier)
         try:
             url = forge.put_review(now, key, text.body, text.inline, withdraw=is_complete)
         except ForgeError as error:
             # Its diff can differ from git's: it leaves out large files, and finds other renames.
             if not text.inline or error.http_status not in (400, 422):
                 raise
-            text = review_text(page, pull.head, {}, unshown, roots)
+            text = review_text(page, pull.head, {}, unshown, roots, earlier)
             url = forge.put_review(now, key, text.body, text.inline, withdraw=is_complete)
     return PostedReview(
         url=url,
@@ -68,6 +70,12 @@ def post_review(run: RunFolder, page: Page, store: Store) -> PostedReview:
         inline_comments=len(text.inline),
         is_complete=is_complete,
     )
+
+
+def _earlier_body(forge: Forge, number: int, key: str) -> str:
+    login = forge.login()
+    own = (each.body for each in forge.comments(number) if each.author == login)
+    return next((body for body in own if mark_of(body) == (key, None)), "")
 
 
 def _unshown(pull: ReviewedPullRequest, shown: Iterable[tuple[str, int]]) -> list[str]:

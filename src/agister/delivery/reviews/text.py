@@ -1,5 +1,6 @@
 """Word a run's page as a review: its body, and a comment for each finding on a line of the diff."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -16,6 +17,7 @@ from agister.reports.page.findings import Finding
 _MAX_INLINE = 30  # a forge limits how fast comments may be made
 _MAX_PART = 4_000  # characters of a summary, or of one finding's details
 _MAX_BODY = 60_000  # leaves room for the last lines, and for the marks by which it is found again
+_IN_BODY = re.compile(r"(?ms)^<!-- agister:finding (\w+) -->\s+(.*?)\s+^<!-- agister:end -->")
 
 
 class ReviewText(NamedTuple):
@@ -29,24 +31,30 @@ def review_text(
     shown: Mapping[tuple[str, int], ShownLine],
     unshown: Sequence[str],
     roots: Sequence[str],
+    earlier: str,
 ) -> ReviewText:
-    """`roots` are the folders of this machine that the run's words may name."""
+    """`roots` are the folders of this machine that the run's words may name.
+
+    The findings in the body `earlier` are carried over, unless this run has them too.
+    """
+    kept = dict(_IN_BODY.findall(earlier))
     inline: list[InlineComment] = []
-    listed, apart, seen = [], [], Counter[str]()
+    listed, apart, seen = [], dict[str, str](), Counter[str]()
     for finding in wording.standing(page):
         file, line = finding.file or "", finding.line or 0
         title = _title(finding, roots)
         text = "\n\n".join(filter(None, (title, _details(finding, roots))))
         place = wording.place_of(finding) if wording.repository_path(finding) else ""
         place = place and f"{code_span(safe_title(place, 300, roots))}: "
-        # A name that is not UTF-8 cannot be sent, and one refused comment costs all the others.
-        if (file, line) not in shown or "\ufffd" in file or len(inline) == _MAX_INLINE:
-            apart.append(place + text)
-            continue
         # Not by its line, which moves with each push.
         name = f"{file}\0{' '.join(finding.title.casefold().split())}"
         seen[name] += 1
         key = hex_of(digest(f"{name}\0{seen[name]}"))[:16]
+        kept.pop(key, None)
+        # A name that is not UTF-8 cannot be sent, and one refused comment costs all the others.
+        if (file, line) not in shown or "\ufffd" in file or len(inline) == _MAX_INLINE:
+            apart[key] = place + text
+            continue
         old = shown[file, line]._asdict()
         inline.append(InlineComment(key=key, file=file, line=line, body=text, **old))
         listed.append(f"- {place}{title}")
@@ -56,9 +64,13 @@ def review_text(
         parts += [f"**Not in the reviewers' diff, as binary, generated or excluded:** {names}"]
     if listed:
         parts += ["### On lines of the diff", "\n".join(listed)]
-    if apart:
-        parts += ["### Other findings" if listed else "### Findings"]
-        parts += _that_fit(apart, _MAX_BODY - sum(len(part) + 2 for part in parts))
+    for heading, findings in (
+        ("### Other findings" if listed else "### Findings", apart),
+        ("### From an earlier review, and not ruled out", kept),
+    ):
+        if findings:
+            parts += [heading]
+            parts += _that_fit(findings, _MAX_BODY - sum(len(part) + 2 for part in parts))
     parts.append(f"Run {code_span(page.run_id)} ({wording.spend(page)}). It approves nothing.")
     return ReviewText("\n\n".join(parts), inline)
 
@@ -100,8 +112,9 @@ def _details(finding: Finding, roots: Sequence[str]) -> str:
     return safe_text("\n\n".join(filter(None, (*paragraphs, other))), _MAX_PART, roots)
 
 
-def _that_fit(findings: list[str], room: int) -> Iterator[str]:
-    for number, text in enumerate(findings):
+def _that_fit(findings: Mapping[str, str], room: int) -> Iterator[str]:
+    for number, (key, finding) in enumerate(findings.items()):
+        text = f"<!-- agister:finding {key} -->\n\n{finding}\n\n<!-- agister:end -->"
         if (room := room - len(text) - 2) < 0:
             yield f"There is no room here for {count(len(findings) - number, 'more finding')}."
             return
