@@ -102,13 +102,15 @@ def test_retry_gives_more_rounds(box, user):
 def test_work_goes_on_after_an_interruption(box, user):
     set_up_goals(box, setup=HELD)
     goal_id = add(user)
-    started = user.start("goals", "work")
+    flags = "--auto-accept --verify-only --watch --interval 5s --parallel 2 --max-cost 9.5"
+    started = user.start("goals", "work", *flags.split())
     box.note("started")
     started.process.send_signal(signal.SIGINT)
     text = started.finish(2).err
     (box.notes / "open").touch()
+    assert flags in text
     user.follows(text, "agister goals work")
-    assert stored(box, goal_id)["status"] == "review"
+    assert is_done(box, goal_id)
 
 
 @follows(

@@ -28,10 +28,11 @@ def test_a_goal_gets_past_a_deleted_branch_the_cap_and_an_interruption(box, user
     user.follows(user.types("goals", "sync").text, "git push")
 
     (box.notes / "implement.sh").write_text(f'echo $$ > "$NOTES/started"; {gate("open")}')
-    syncing = user.start("goals", "sync")
+    syncing = user.start("goals", "sync", "--max-cost", "9.5")
     box.note("started")
     syncing.process.terminate()
     stopped = syncing.finish(2).err
+    assert "--max-cost 9.5" in stopped
     (box.notes / "implement.sh").write_text(EACH_ROUND)
     forge.comment(forge.pull, "And again.")
     user.follows(user.follows(stopped, "agister goals sync"), "agister goals sync --more-rounds")

@@ -162,6 +162,7 @@ class Publication(Struct, kw_only=True):
     round: int | None = None  # the last one that is pushed, and told of in the pull request
     comments_left_out: int = 0  # hidden, or by people who are not trusted
     held_since: str | None = None  # since when a failed check has waited for other checks to end
+    held_head: str | None = None  # the commit of that check
     note: str | None = None  # what the last sync found it waiting for
 
 

@@ -66,18 +66,33 @@ def test_only_comments_that_ask_for_work_open_a_round_and_they_share_it(box, for
     for text in ("/retest", "Thanks! LGTM 👍🏽", "cc @ana, @acme/team", "Nice work :tada: +1"):
         forge.comment(pull, text)
     own = forge.comment(pull, marked("Our finding.", "review", "a1"), author="me", **inline)
+    forge.comment(pull, "Thanks, @ana! Looks good.", reply_to=own)
     assert kinds(synced(box, goal_id)) == ["request"]
 
     forge.page_size = 4
     forge.comment(pull, "UNSEEN reply", author="stranger", reply_to=own)
-    forge.comment(pull, "+1", reply_to=own)
+    terse = ("+1", "Approved", "ping", "Nice. @property", "/health")
+    for text in terse:
+        forge.comment(pull, text, reply_to=own)
     forge.comment(pull, "A named bot's.", author="lint[bot]")
     forge.comment(pull, "Thanks. The owner's.", author="me")
     goal = synced(box, goal_id)
-    assert (kinds(goal), len(goal["publication"]["events"])) == (["request", "feedback"], 3)
-    for text in ("Our finding.", "\n+1\n", "A named bot's.", "The owner's."):
+    assert (kinds(goal), len(goal["publication"]["events"])) == (["request", "feedback"], 7)
+    for text in ("Our finding.", "A named bot's.", "The owner's.", *map("\n{}\n".format, terse)):
         assert text in (box.notes / "implement-2").read_text()
     assert "UNSEEN" not in all_prompts(box)
+
+
+def test_a_new_head_waits_anew_for_its_other_checks(box, forge):
+    goal_id = published(box)
+    for name in ("first.txt", "second.txt"):
+        head = forge.push(forge.pull, {name: "x\n"})
+        forge.check(head, "unit")
+        forge.check(head, "slow", "pending")
+        assert kinds(synced(box, goal_id)) == ["request"]
+        with GoalStore(box.home).change(goal_id) as goal:
+            goal.publication.held_since = "2020-01-01T00:00:00Z"
+    assert "waits for a round" in synced(box, goal_id, "--read-only")["note"]
 
 
 def test_a_check_waits_for_the_others_and_for_the_base_and_is_answered_once(box, forge):

@@ -53,16 +53,19 @@ def test_a_decline_starts_from_a_persons_commit_with_setup_run_again(box, forge)
     assert ("as it is paused" in shown, f"goals retry {goal_id}" in shown) == (True, True)
 
 
-def test_a_push_during_a_conflict_round_leaves_the_merge_of_the_base_whole(box, forge):
+@pytest.mark.parametrize("is_forced", [False, True])
+def test_a_push_during_a_conflict_round_leaves_the_merge_of_the_base_whole(box, forge, is_forced):
     resolve = 'echo "ours $ROUND" > README.md'
     goal_id = published(box, resolve)
     main = forge.push("main", {"README.md": "the base's\n", "new.txt": "x\n"})
     write(box.notes, {"implement.sh": f"{resolve}; {held_until(box, 'go')}"})
     syncing = box.start("goals", "sync")
     box.note("started")
-    theirs = forge.push(forge.pull, {"theirs.txt": "x\n"})
+    first, files = forge.pull.head, {"README.md": "ours 1\n", "theirs.txt": "x\n"}
+    theirs = forge.push(forge.pull, files, start=f"{first}~" if is_forced else first)
     (box.notes / "go").touch()
     syncing.finish(0)
     assert kinds(stored(box, goal_id)) == ["request", "conflict", "update"]
     assert not forge.repository.git("rev-list", main, theirs, f"^{forge.pull.head}")
+    assert (first in forge.repository.git("rev-list", forge.pull.head)) != is_forced
     assert files_on(forge, forge.pull.head) == ["README.md", "new.txt", "theirs.txt"]

@@ -4,6 +4,7 @@ from agister.cli.commands.goals.work import (
     add_work_flags,
     check_work_flags,
     conclude,
+    flags_to_repeat,
     print_progress,
 )
 from agister.cli.parser import Arguments, Parser
@@ -31,7 +32,7 @@ def run(args: Arguments) -> int:
     options = SyncOptions(args.parallel, args.max_cost, args.read_only, args.more_rounds)
     report = sync_goals(args.home_dir, args.directory, args.goal, options, print_progress)
     publish = agister_command("goals", "publish", "GOAL")
-    flags = ["--read-only"] if args.read_only else []
+    flags = flags_to_repeat(args, "read-only")
     return conclude(
         report,
         if_none=f"this repository has no published goal to sync; `{publish}` publishes one",

@@ -55,13 +55,22 @@ def run(args: Arguments) -> int:
     )
     report = work_on_goals(args.home_dir, args.directory, options, print_progress)
     add = agister_command_here("goals", "add", "REQUEST")
-    flags = [f"--{flag}" for flag in ("publish", "watch") if getattr(args, flag)]
+    flags = flags_to_repeat(args, "auto-accept", "verify-only", "publish", "watch", "interval")
     return conclude(
         report,
         if_none=f"this repository has no goal to work on; queue one with `{add}`",
         again=agister_command_here("goals", "work", *flags),
         as_json=args.json,
     )
+
+
+def flags_to_repeat(args: Arguments, *names: str) -> list[str]:
+    """List those of the named flags that were given, with `--parallel` and `--max-cost`."""
+    words = []
+    for name in (*names, *(["parallel"] if args.parallel > 1 else []), "max-cost"):
+        if value := getattr(args, name.replace("-", "_")):
+            words += [f"--{name}"] if value is True else [f"--{name}", str(value)]
+    return words
 
 
 def check_work_flags(args: Arguments) -> None:

@@ -35,6 +35,11 @@ class Rebased(NamedTuple):
     conflicts: list[str]  # `commit` holds these with their markers, for an agent to resolve
 
 
+class Merge(NamedTuple):
+    message: str
+    parents: tuple[str, str]
+
+
 def rebase_on_target(claimed: LockedGoal) -> bool:
     """Rebase. False if nothing is left to merge, or a conflict has become the round's request."""
     rebased = rebase(claimed.goal, claimed.goal.rounds[-2].commit)
@@ -74,10 +79,10 @@ def rebase(goal: Goal, judged: str | None = None) -> Rebased:
         return move_onto(goal, fork, base)
 
 
-def move_onto(goal: Goal, fork: str, base: str, merge_message: str | None = None) -> Rebased:
+def move_onto(goal: Goal, fork: str, base: str, merge: Merge | None = None) -> Rebased:
     """Make the work since `fork` one commit on `base`. Call it under the goal's lock.
 
-    With `merge_message` that commit is a merge, so the branch's own commits stay as they are.
+    With `merge` that commit has its parents, whose own commits so stay as they are.
     """
     root = worktree_of(goal)
     old = head_of(root)
@@ -89,25 +94,24 @@ def move_onto(goal: Goal, fork: str, base: str, merge_message: str | None = None
     keep_written(goal, root, old)  # the target may have a file where an ignored one lies
     state_path(goal, "rebasing").touch()
     try:
-        return _replay(goal, root, fork, old, base, merge_message)
+        return _replay(goal, root, fork, old, base, merge)
     finally:
         discard_changes(goal, root)
 
 
-def _replay(
-    goal: Goal, root: Path, fork: str, old: str, base: str, merge_message: str | None
-) -> Rebased:
+def _replay(goal: Goal, root: Path, fork: str, old: str, base: str, merge: Merge | None) -> Rebased:
     """Build the rebased commit, then move the branch, so a kill leaves no rebase under way."""
     unresolved = conflict_markers(goal, old) or conflicts_in(goal, old)
     conflicts = sorted({*_stage_targets_changes(root, fork, base), *unresolved})
     tree = line(git(root, "write-tree"))
     commit = base  # if the target already has all of the work
-    if merge_message or conflicts or tree != line(git(root, "rev-parse", f"{base}^{{tree}}")):
+    if merge or conflicts or tree != line(git(root, "rev-parse", f"{base}^{{tree}}")):
         arguments = ("rev-list", "--reverse", "--no-commit-header", "--format=%B", f"{fork}..{old}")
-        message = os.fsencode(merge_message or "") or git(root, *arguments, "--").strip()
+        message = os.fsencode(merge.message) if merge else git(root, *arguments, "--").strip()
         message = message or os.fsencode(goal.title)
         signs = git(root, "config", "--type=bool", "--default=false", "commit.gpgSign") == b"true\n"
-        options = (*(["-p", old] if merge_message else []), "-p", base, *(["-S"] if signs else []))
+        parents = merge.parents if merge else (base,)
+        options = (*(word for each in parents for word in ("-p", each)), *(["-S"] if signs else []))
         commit = line(git(root, "commit-tree", *options, tree, stdin=message + b"\n"))
     if conflicts:
         write_paths(goal, f"conflicts-{commit}", conflicts)

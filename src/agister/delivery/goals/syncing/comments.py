@@ -14,10 +14,12 @@ _MENTION = re.compile(r"(?<!\S)@[\w./-]+")
 # Words and signs that ask for nothing, in a comment that has no others.
 _COURTESY = re.compile(
     r"\b(?:thanks?(?: you| a lot)?|thx|ty|lgtm|looks? (?:good|great|fine)(?: to me)?|ship it"
-    r"|(?:nice|great|good)(?: work| job)?|approved|merging|cc|fyi|ptal|ping)\b"
+    r"|(?:nice|great|good)(?: work| job)?|merging|cc|fyi)\b"
     r"|:(?:tada|rocket|heart|pray|shipit):|[🎉🚀❤🙏]"
 )
-_AGREEMENT = re.compile(r":\+1:|:thumbsup:|\+1|👍[🏻-🏿]?")  # in a thread, this asks for work
+# In a thread, these ask for what it says, and a bare `@property` or `/health` is likely code.
+_AGREEMENT = re.compile(r":\+1:|:thumbsup:|\+1|👍[🏻-🏿]?|\b(?:approved|ptal|ping)\b")
+_ADDRESSED = re.compile(r"\b(thanks?(?: you| a lot)?|thx|ty|cc|fyi)(?:[ ,:]+@[\w./-]+)+")
 
 
 class Comments(NamedTuple):
@@ -56,11 +58,14 @@ def read_comments(
 def _asks_for_work(comment: Comment) -> bool:
     if comment.is_resolved or comment.review_state == "approved":
         return False
-    if _BOT_COMMAND.fullmatch(comment.body):
+    rest = comment.body.casefold()
+    if comment.thread:
+        rest = _ADDRESSED.sub(r"\1", rest)
+    elif _BOT_COMMAND.fullmatch(comment.body):
         return False
-    rest = _COURTESY.sub("", _MENTION.sub("", comment.body.casefold()))
-    rest = rest if comment.thread else _AGREEMENT.sub("", rest)
-    return bool(rest.strip(" \t\n.,!:\ufe0f"))
+    else:
+        rest = _AGREEMENT.sub("", _MENTION.sub("", rest))
+    return bool(_COURTESY.sub("", rest).strip(" \t\n.,!:\ufe0f"))
 
 
 def _is_withdrawn(comment: Comment, later: list[Comment]) -> bool:

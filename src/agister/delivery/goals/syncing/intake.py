@@ -5,7 +5,7 @@ from pathlib import Path
 from agister.common.text import listing
 from agister.delivery.git import head_of, uncommitted
 from agister.delivery.goals.git import branch
-from agister.delivery.goals.git.rebase import conflicts_in, move_onto
+from agister.delivery.goals.git.rebase import Merge, conflicts_in, move_onto
 from agister.delivery.goals.git.remote import RemoteFailed, fetch_base, fetch_branch
 from agister.delivery.goals.git.state import locked, state_path
 from agister.delivery.goals.git.worktree import recover
@@ -82,21 +82,28 @@ def _move_branch(goal: Goal, intake: Intake) -> str:
         recover(goal, root)
         if not _is_built_on(goal, head_of(root), intake.head, pushed):
             state_path(goal, "outdated").touch()
-            is_merge = _has_unpushed_merge(goal, intake, pushed)
-            message = f"Merge branch '{goal.branch}' of {goal.publication.remote}"
-            move_onto(goal, pushed, intake.head, message if is_merge else None)
+            move_onto(goal, pushed, intake.head, _merge_to_keep(goal, intake, pushed))
         if intake.merges_base and not branch.is_ancestor(goal, intake.base, head_of(root)):
             state_path(goal, "outdated").touch()
             fork = fork_of(goal, head_of(root), intake.base)
-            move_onto(goal, fork, intake.base, f"Merge branch '{goal.target}' into {goal.branch}")
+            move_onto(goal, fork, intake.base, _merge_of_target(goal, head_of(root), intake.base))
         return head_of(root)
 
 
-def _has_unpushed_merge(goal: Goal, intake: Intake, pushed: str) -> bool:
-    """Whether the branch has merged the target, whose changes a replay would make its own."""
-    fork = fork_of(goal, head_of(goal.root), intake.base)
-    is_added_to = branch.is_ancestor(goal, pushed, intake.head)
-    return is_added_to and not branch.is_ancestor(goal, fork, intake.head)
+def _merge_of_target(goal: Goal, head: str, base: str) -> Merge:
+    return Merge(f"Merge branch '{goal.target}' into {goal.branch}", (head, base))
+
+
+def _merge_to_keep(goal: Goal, intake: Intake, pushed: str) -> Merge | None:
+    """Keep an unpushed merge of the target, whose changes a replay would make the goal's own."""
+    assert goal.publication
+    own = head_of(goal.root)
+    fork = fork_of(goal, own, intake.base)
+    if any(branch.is_ancestor(goal, fork, each) for each in (intake.head, pushed)):
+        return None
+    if not branch.is_ancestor(goal, pushed, intake.head):  # `own` holds commits that were dropped
+        return _merge_of_target(goal, intake.head, fork)
+    return Merge(f"Merge branch '{goal.branch}' of {goal.publication.remote}", (own, intake.head))
 
 
 def _is_built_on(goal: Goal, commit: str, head: str, pushed: str) -> bool:

@@ -115,7 +115,7 @@ class Sync:
         conflicts = bool(pull_request.has_conflicts) and pull_request.head == head and fork != base
         with self._change():
             self._publication.comments_left_out = comments.left_out
-            is_held = self._hold(checks)
+            is_held = self._hold(checks, head)
         failed = checks.failed + ([] if is_held else checks.pending_on_base)
         if not (comments.new or conflicts or (failed and not is_held)):
             self._wait(_waits_for(checks, self._goal, head))
@@ -127,13 +127,15 @@ class Sync:
         request, events, summary = feedback_of(forge, head, failed, comments)
         self._open("feedback", request, intake, events, _joined(summary, conflict))
 
-    def _hold(self, checks: Checks) -> bool:
+    def _hold(self, checks: Checks, head: str) -> bool:
         """Return whether the failed checks are to wait for others, and note since when."""
+        publication = self._publication
         if not (checks.pending_on_base or (checks.failed and checks.pending)):
-            self._publication.held_since = None
+            publication.held_since = publication.held_head = None
             return False
-        since = self._publication.held_since = self._publication.held_since or now()
-        return datetime.now(UTC) - datetime.fromisoformat(since) < _PATIENCE
+        if not publication.held_since or publication.held_head != head:
+            publication.held_since, publication.held_head = now(), head
+        return datetime.now(UTC) - datetime.fromisoformat(publication.held_since) < _PATIENCE
 
     def _require_round(self, reason: str) -> None:
         spent = self._publication.rounds_spent
@@ -158,7 +160,7 @@ class Sync:
             goal.base_remote = publication.remote
             publication.events = [*publication.events, *events]
             publication.rounds_spent += 1
-            publication.held_since = None
+            publication.held_since = publication.held_head = None
             note = f"{why} ({publication.rounds_spent} of {publication.max_rounds} rounds)"
             move(goal, "plan", note)
         self._say(f"{goal.goal_id}  plan, round {goal.round.number}: {note}")
