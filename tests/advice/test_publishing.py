@@ -53,24 +53,49 @@ def test_a_secret_in_an_earlier_commit_is_not_pushed(box, user):
     refs, key, login = plain_remote(box), "ghp_" + "a1" * 18, "dummy-login-4711"
     script = f"""
         [ "$ROUND" = 1 ] || exit 0
-        echo {key} | tee settings.py > fixture.txt; echo {login} > log.txt
+        echo {key} > größe.py; echo {key[:-1]}2 > fixture.txt; echo {login} > log.txt
         git add -f .; git commit -qm First
-        git rm -q --cached .env; rm log.txt; echo clean > settings.py
+        git rm -q --cached .env; rm log.txt; echo clean > größe.py
     """
     goal = judged(box, implement=script, copy=[".env"])
 
     refused = user.types(*PUBLISH, code=3, env={"GH_TOKEN": login}).text
     assert "the value of GH_TOKEN in log.txt" in refused
     refused = user.types(*PUBLISH, code=3).text
-    assert "taken out of settings.py, .env, which `copy` brought" in refused
+    assert "taken out of größe.py, .env, which `copy` brought" in refused
     assert (len(refs()), key in refused, "fixture" in refused) == (1, False, False)
     user.follows(refused, "git reset")
     user.follows(refused, "goals decline")
     box.cli("goals", "work")
     user.types(*PUBLISH)
 
-    pushed = ("log", "--format=", "--name-only", f"main..{goal['branch']}")
-    assert box.git(*pushed, cwd=box.root / "remote.git").split() == ["fixture.txt", "settings.py"]
+    pushed = (
+        "-c",
+        "core.quotePath=false",
+        "log",
+        "--format=",
+        "--name-only",
+        f"main..{goal['branch']}",
+    )
+    assert box.git(*pushed, cwd=box.root / "remote.git").split() == ["fixture.txt", "größe.py"]
+
+
+@follows("delivery/goals/publishing/hook_edits.py _set_aside: git diff")
+@follows("delivery/goals/publishing/push.py push: git push")
+def test_a_formatter_in_the_pre_push_hook_costs_no_round(box, user):
+    refs = plain_remote(box)
+    goal = judged(box)
+    edit = "echo tidy >> work.txt; echo new > report.txt"
+    hook(box, "pre-push", f"{edit}; exit 1")
+
+    user.types(*PUBLISH, code=3)
+    refused = user.types(*PUBLISH, code=3).text
+    assert "the pre-push hook changed report.txt, work.txt" in refused
+    assert "+tidy" in user.follows(refused, "git diff")
+    user.follows(refused, "git push")
+    user.follows(refused, "goals publish")
+
+    assert refs()[f"refs/heads/{goal['branch']}"] == candidate(goal)
 
 
 @follows("delivery/goals/publishing/publish.py _require_shared_history: git fetch")

@@ -88,6 +88,37 @@ def test_it_replaces_its_own_commits_and_never_a_persons(box):
     assert refs() == {"refs/heads/main": main, ref: second}
 
 
+@pytest.mark.parametrize("ending", ["true", "git commit -qam Tidy"])
+def test_a_hooks_edits_are_set_aside_and_a_persons_are_not(box, ending):
+    refs = plain_remote(box)
+    goal = judged(box)
+    hook(box, "pre-push", f"echo tidy >> work.txt; {ending}")
+
+    kept = re.search(r"changed work.txt.* diff \w+ (\w+)", publish(box).err)[1]
+
+    assert refs()[f"refs/heads/{goal['branch']}"] == candidate(goal)
+    assert box.git("show", f"{kept}:work.txt").split() == ["1", "tidy"]
+    assert box.git("for-each-ref", "--points-at", kept, "refs/agister")
+    assert "hook" not in publish(box).err
+    box.git("rm", "-q", "work.txt", cwd=goal["worktree"])
+    assert "not in the candidate" in publish(box, code=1).err
+
+
+def test_a_sample_secret_that_moved_or_was_there_before_is_no_leak(box):
+    box.commit({"old.py": 'KEY = "AKIAIOSFODNN7EXAMPLE"\n'})
+    refs = plain_remote(box)
+    script = """
+        sed -i s/KEY/NAME/ old.py; echo 'DB = "postgres://app:dev4711@db/app"' > a.py
+        git add .; git commit -qm First; rm old.py; mv a.py b.py
+    """
+    goal = judged(box, implement=script)
+
+    publish(box)
+
+    assert box.git("rev-list", "--count", f"main..{goal['branch']}") == "2"
+    assert refs()[f"refs/heads/{goal['branch']}"] == candidate(goal)
+
+
 def test_it_never_pushes_to_the_remotes_default_branch(box):
     refs = plain_remote(box)
     goal, bare = judged(box), box.root / "remote.git"
@@ -139,7 +170,7 @@ def test_a_token_in_a_url_is_not_shown_and_a_second_push_url_is_not_passed_over(
 def test_a_stop_during_the_hook_pushes_nothing_and_two_at_once_push_once(box):
     refs = plain_remote(box)
     judged(box)
-    wait = '[ -e "$NOTES/up" ] || { echo 1 > "$NOTES/up"; exec sleep 600; }'
+    wait = '[ -e "$NOTES/up" ] || { echo x > work.txt; echo 1 > "$NOTES/up"; exec sleep 600; }'
     hook(box, "pre-push", f'{wait}; echo ran >> "$NOTES/pushes"')
     started = box.start("goals", "publish", "last")
     wait_for((box.notes / "up").exists)

@@ -146,14 +146,14 @@ def remove_worktree(goal: Goal) -> None:
         root = worktree_of(goal)
         if root.exists() and not state_path(goal, "making").exists():
             recover(goal, root)
-            kept_work.keep_written(goal, root, _keep_uncommitted(goal, root) or "HEAD")
+            kept_work.keep_written(goal, root, keep_uncommitted(goal, root) or "HEAD")
         _delete(goal, root)
         remove_check_checkout(goal)
         remove_tree(state_path(goal, "withdrawn"))
         state_path(goal, "making").unlink()
 
 
-def _keep_uncommitted(goal: Goal, root: Path) -> str | None:
+def keep_uncommitted(goal: Goal, root: Path) -> str | None:
     """Commit uncommitted work under a ref of its own. Return None if git cannot."""
     with suppress(GitError):
         if uncommitted(root):

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from agister.common.advice import agister_command, git_command
-from agister.common.secrets.credentials import SHORTEST
+from agister.common.secrets.credentials import MARK, SHORTEST
 from agister.common.secrets.forge_logins import TOKEN_VARIABLES
 from agister.common.secrets.redactor import Redactor
 from agister.common.text import listing, one_line
 from agister.delivery.forge.outgoing import closed_issues
-from agister.delivery.git import git
+from agister.delivery.git import GitFailed, git
 from agister.delivery.goals.git import branch
 from agister.delivery.goals.git.state import read_paths
 from agister.delivery.goals.model import Goal
@@ -31,7 +31,7 @@ def refuse_secrets(goal: Goal, commit: str, made: list[str], tip: str | None) ->
     is_on_tip = tip and branch.is_ancestor(goal, tip, commit)
     start = tip if tip and is_on_tip else line(branch.shared_git(goal, "rev-parse", f"{made[-1]}^"))
     patches = list(_added(_log(goal, made, "--format=", *_PATCH)))
-    final = dict(_added(branch.shared_git(goal, "diff-tree", "-r", *_PATCH, start, commit)))
+    final = dict(_added(_git(goal, "diff-tree", "-r", *_PATCH, start, commit)))
     tokens = {name: os.environ.get(name, "").strip() for name in TOKEN_VARIABLES}
     tokens = {name: value for name, value in tokens.items() if len(value) >= SHORTEST}
     messages = _log(goal, made, "--format=%B", "-s").decode(errors="replace")
@@ -43,11 +43,19 @@ def refuse_secrets(goal: Goal, commit: str, made: list[str], tip: str | None) ->
     ]
     # One that is still there was before the judges, and may be a test's.
     redactor = Redactor(os.environ)
+    removed = [
+        (name, secret)
+        for name, text in patches
+        if (secrets := _secrets_in(text, redactor))
+        and not _secrets_in(final.get(name, ""), redactor)
+        for secret in secrets
+    ]
+    # So was one that moved to another file, and one that the start has is no news.
+    elsewhere = _lines_with(goal, {secret for _, secret in removed}, start, commit)
     found += [
         f"a secret that was later taken out of {name}"
-        for name, text in patches
-        if redactor.redact_tokens(text) != text
-        and redactor.redact_tokens(kept := final.get(name, "")) == kept
+        for name, secret in removed
+        if secret not in elsewhere
     ]
     added = split_paths(_log(goal, made, "--format=", "-z", "--name-only", "--no-renames"))
     copied = sorted(set(read_paths(goal, "copied")).intersection(added))
@@ -77,11 +85,39 @@ def messages_to_call_out(goal: Goal, base: str, commit: str) -> dict[str, list[s
     return {kind: entries for kind, entries in found.items() if entries}
 
 
+def _secrets_in(text: str, redactor: Redactor) -> list[str]:
+    """List what the redactor takes out of a text, line by line."""
+    first, *rest = redactor.redact_tokens(text).split(MARK)
+    at, found = len(first), []
+    for number, part in enumerate(rest, 1):
+        end = text.find(part, at + 1) if part and number < len(rest) else len(text) - len(part)
+        found += text[at:end].splitlines()
+        at = end + len(part)
+    return [each for each in found if each.strip() not in ("", MARK)]
+
+
+def _lines_with(goal: Goal, texts: set[str], *commits: str) -> str:
+    """Return those lines of the commits' files that hold one of the texts."""
+    if not texts:
+        return ""
+    arguments = ("grep", "-FIh", "--no-color", "--no-recurse-submodules", "-f", "-", *commits, "--")
+    try:
+        found = _git(goal, *arguments, stdin="\n".join(texts).encode())
+    except GitFailed:  # there is none
+        return ""
+    return found.decode(errors="replace")
+
+
 def _log(goal: Goal, commits: list[str], *options: str) -> bytes:
     """Plumbing, so that the user's settings for `git log` change nothing."""
     listed = "".join(f"{each}\n" for each in commits).encode()
     arguments = ("diff-tree", "--stdin", "-r", "--always", *options)
-    return git(Path(goal.repository), *arguments, stdin=listed, env={"GIT_DIR": goal.repository})
+    return _git(goal, *arguments, stdin=listed)
+
+
+def _git(goal: Goal, *arguments: str, stdin: bytes = b"") -> bytes:
+    env, config = {"GIT_DIR": goal.repository}, {"core.quotePath": "false"}
+    return git(Path(goal.repository), *arguments, stdin=stdin, env=env, config=config)
 
 
 def _added(patch: bytes) -> Iterator[tuple[str, str]]:

@@ -20,6 +20,7 @@ from agister.delivery.goals.git.merge import require_judged
 from agister.delivery.goals.model import Goal, Publication
 from agister.delivery.goals.publishing.body import Description
 from agister.delivery.goals.publishing.history import messages_to_call_out, refuse_secrets
+from agister.delivery.goals.publishing.hook_edits import set_hook_edits_aside
 from agister.delivery.goals.publishing.notice import changes_to_call_out
 from agister.delivery.goals.publishing.pull_request import (
     not_open,
@@ -59,6 +60,8 @@ def publish(
 ) -> Goal:
     """Push the judged commit, and open or update the pull request. The caller holds the claim."""
     goal = goals.read(goal_id)
+    _require_review(goal)
+    set_hook_edits_aside(goal, say)  # of a push that was cut off
     commit = _judged_commit(goal)
     publication = _publication_for(goal, goals.home)
     forge = forge_for(publication.project) if publication.project else None
@@ -87,7 +90,7 @@ def publish(
         stored.commit, stored.pushing = tip, commit if tip != commit else None
         stored.made += [each for each in made if each not in stored.made]
     if tip != commit:
-        problem = _push(goals, goal, stored, commit)
+        problem = _push(goals, goal, stored, commit, say)
         say(f"{goal_id}  pushed {commit[:12]} to {publication.remote}/{goal.branch}")
         if problem:
             say(f"{goal_id}  {problem}")
@@ -112,9 +115,11 @@ def _storing(goals: GoalStore, goal: Goal, first: Publication) -> Iterator[Publi
         yield stored.publication
 
 
-def _push(goals: GoalStore, goal: Goal, publication: Publication, commit: str) -> str | None:
+def _push(
+    goals: GoalStore, goal: Goal, publication: Publication, commit: str, say: Callable[[str], None]
+) -> str | None:
     try:
-        problem = push(goal, publication, commit)
+        problem = push(goal, publication, commit, say)
     except PushRefused:
         if publication.commit is None:  # nothing is out, so it is a local goal again
             with goals.change(goal.goal_id) as local:

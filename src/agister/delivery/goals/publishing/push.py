@@ -1,5 +1,6 @@
 """Push one commit to one branch, with a lease on what the goal last knew to be there."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from agister.common.advice import agister_command, git_command
@@ -10,6 +11,7 @@ from agister.delivery.goals.git import branch, remote
 from agister.delivery.goals.git.candidate import missing_hooks
 from agister.delivery.goals.git.state import locked
 from agister.delivery.goals.model import Goal, Publication
+from agister.delivery.goals.publishing.hook_edits import expect_hook_edits, set_hook_edits_aside
 from agister.worktree.git import GitError, line
 
 _OUTPUT_TAIL = 1500
@@ -55,7 +57,9 @@ def new_commits(goal: Goal, base: str, tip: str | None) -> list[str]:
     return _commits(goal, goal.round.commit, base, tip, goal.round.base)
 
 
-def push(goal: Goal, publication: Publication, commit: str) -> str | None:
+def push(
+    goal: Goal, publication: Publication, commit: str, say: Callable[[str], None]
+) -> str | None:
     """Push as a person would, through their pre-push hook, but nothing beside that one ref.
 
     If the remote has further push URLs and one of them refused, return what it said.
@@ -67,26 +71,34 @@ def push(goal: Goal, publication: Publication, commit: str) -> str | None:
     if hooks := missing_hooks(goal, root):
         config["core.hooksPath"] = str(hooks)
     url = _url(goal, name, "--push")
+    lease, refspec = f"--force-with-lease={ref}:{publication.commit or ''}", f"{commit}:{ref}"
     arguments = (
         *("push", "--porcelain", "--no-follow-tags", "--recurse-submodules=check"),
-        f"--force-with-lease={ref}:{publication.commit or ''}",
-        *("--", _absolute(goal, url) or name, f"{commit}:{ref}"),
+        *(lease, "--", _absolute(goal, url) or name, refspec),
     )
     again = agister_command("goals", "publish", goal.goal_id)
     try:
         with locked(goal):
+            expect_hook_edits(goal, commit)
             git(root, *arguments, env=remote.NO_PROMPTS, config=config, timeout=GIT_TIMEOUT)
     except Stopped as stopped:
         raise Stopped(stopped.kind, stopped.cause, f"`{again}` finishes it") from None
     except GitFailed as failure:
+        has_edited = set_hook_edits_aside(goal, say)
         tip = require_own_tip(goal, publication, commit)
         printed = one_line(failure.output[-_OUTPUT_TAIL:], _OUTPUT_TAIL)
         if tip != commit:
             cause = f"the push to {name}/{goal.branch} was refused: {printed}"
             fix = f"put that right and run `{again}`"
+            if has_edited:  # a formatter that refuses would do so each time
+                by_hand = git_command(
+                    Path(goal.directory), "push", "--no-verify", lease, name, refspec
+                )
+                fix = f"push it as judged, without the hook, with `{by_hand}`, and run `{again}`"
             raise PushRefused(cause, fix, "decline the goal, if its work must change") from None
         if "\n" in _url(goal, name, "--push", "--all"):  # otherwise only the answer was lost
             return f"another push URL of {name} may not have it: {printed}"
+    set_hook_edits_aside(goal, say)
     return None
 
 
