@@ -92,10 +92,13 @@ def test_a_formatter_in_the_pre_push_hook_costs_no_round(box, user):
     refused = user.types(*PUBLISH, code=3).text
     assert "the pre-push hook changed report.txt, work.txt" in refused
     assert "+tidy" in user.follows(refused, "git diff")
+    box.git("tag", "-am", "private", "private")
+    box.git("config", "push.followTags", "true")
     user.follows(refused, "git push")
     user.follows(refused, "goals publish")
 
     assert refs()[f"refs/heads/{goal['branch']}"] == candidate(goal)
+    assert len(refs()) == 2
 
 
 @follows("delivery/goals/publishing/publish.py _require_shared_history: git fetch")

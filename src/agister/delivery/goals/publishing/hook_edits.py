@@ -27,7 +27,7 @@ def set_hook_edits_aside(goal: Goal, say: Callable[[str], None]) -> bool:
         return False
     with locked(goal):
         kept = None
-        if note.read_text() == commit and goal.root.exists():
+        if note.read_text() == commit and goal.worktree and goal.root.exists():
             recover(goal, goal.root)
             if not holds_only_candidate(goal):
                 kept = _set_aside(goal, commit, say)

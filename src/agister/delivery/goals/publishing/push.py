@@ -15,6 +15,7 @@ from agister.delivery.goals.publishing.hook_edits import expect_hook_edits, set_
 from agister.worktree.git import GitError, line
 
 _OUTPUT_TAIL = 1500
+_ONE_REF = ("--no-follow-tags", "--recurse-submodules=check")
 
 
 class BranchMoved(GitError):
@@ -73,7 +74,7 @@ def push(
     url = _url(goal, name, "--push")
     lease, refspec = f"--force-with-lease={ref}:{publication.commit or ''}", f"{commit}:{ref}"
     arguments = (
-        *("push", "--porcelain", "--no-follow-tags", "--recurse-submodules=check"),
+        *("push", "--porcelain", *_ONE_REF),
         *(lease, "--", _absolute(goal, url) or name, refspec),
     )
     again = agister_command("goals", "publish", goal.goal_id)
@@ -92,9 +93,9 @@ def push(
             fix = f"put that right and run `{again}`"
             if has_edited:  # a formatter that refuses would do so each time
                 by_hand = git_command(
-                    Path(goal.directory), "push", "--no-verify", lease, name, refspec
+                    Path(goal.directory), "push", "--no-verify", *_ONE_REF, lease, name, refspec
                 )
-                fix = f"push it as judged, without the hook, with `{by_hand}`, and run `{again}`"
+                fix += f"; if only the hook's edits are in the way, run `{by_hand}` first"
             raise PushRefused(cause, fix, "decline the goal, if its work must change") from None
         if "\n" in _url(goal, name, "--push", "--all"):  # otherwise only the answer was lost
             return f"another push URL of {name} may not have it: {printed}"
