@@ -15,9 +15,17 @@ from support.sweeps import sampled
 
 FORGES = ("github", "gitlab")
 ASKING = [name for name in PHASES if name != "work"]  # which asks the forge nothing
+ANSWERING = ("check", "review")
 TOLD = {"no_login": "auth login", "rate_limit": "try again after"}
 TOLD |= {"empty": "try again", "act_then_drop": "try again"}
 long = pytest.mark.timeout(3600)
+
+
+def on_each_forge(phases):
+    """List (forge, phase). A sample has one phase that answers feedback, and one other."""
+    others = [name for name in phases if name not in ANSWERING]
+    pairs = (sampled(product(FORGES, names), at_most=1) for names in (ANSWERING, others))
+    return [pair for group in pairs for pair in group]
 
 
 @pytest.fixture
@@ -91,7 +99,7 @@ def sweep(story, name, ways, disturb, has_ended):
 
 
 @long
-@pytest.mark.parametrize(("kind", "phase"), sampled(product(FORGES, PHASES), at_most=2))
+@pytest.mark.parametrize(("kind", "phase"), on_each_forge(PHASES))
 def test_a_kill_at_each_step_repeats_nothing(story, phase):
     def ways(step, steps):
         """A read changes nothing, so one kill stands for both before and after it."""
@@ -111,7 +119,7 @@ def test_a_kill_at_each_step_repeats_nothing(story, phase):
 
 
 @long
-@pytest.mark.parametrize(("kind", "phase"), sampled(product(FORGES, ASKING), at_most=2))
+@pytest.mark.parametrize(("kind", "phase"), on_each_forge(ASKING))
 def test_a_fault_at_each_request_is_told_and_repeats_nothing(story, phase):
     forge, git = story.forge, story.forge.repository.git
     forge.face.closes_with_its_branch = False  # or else a deleted branch would end the story
@@ -125,7 +133,7 @@ def test_a_fault_at_each_request_is_told_and_repeats_nothing(story, phase):
         faults += ["paged"] if step == requests[0] else []  # for all of the command's lists
         faults += ["rejected"] if step.name == "push" else []
         has_pushed = any(each.name == "push" for each in steps[: steps.index(step)])
-        return faults + (["deleted"] if has_pushed or phase in ("check", "review") else [])
+        return faults + (["deleted"] if has_pushed or phase in ANSWERING else [])
 
     def play(how, answer):
         if how == "paged":
