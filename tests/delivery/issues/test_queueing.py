@@ -129,9 +129,9 @@ def test_an_issue_elsewhere_is_read_there_but_its_writers_are_not_ours(box, forg
 
 def test_an_issue_has_one_goal_in_each_project_and_flags_are_not_dropped_unsaid(box, forge):
     shell_goals(box, branch="bot/${goal.slug}")
-    issue = forge.issue("Größe ändern")
+    issue = forge.issue("Größe ändern, Ærø, Łódź")
     first = add(box, "--issue", issue.url, "--json").json
-    assert first["branch"] == "bot/grosse-andern"
+    assert first["branch"] == "bot/grosse-andern-aero-lodz"
     assert "its base is main" in add(box, "--issue", issue.url, "--base", "release").err
     assert "it has no sandbox" in add(box, "--issue", issue.url, "--sandbox").err
 

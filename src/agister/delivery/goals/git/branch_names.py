@@ -18,6 +18,11 @@ from agister.worktree.git import line
 
 _MAX_BYTES = 200  # it names a file, with room for a suffix
 
+# Latin letters that Unicode does not split into a plain one and an accent.
+_PLAIN_LETTERS = str.maketrans(
+    {"æ": "ae", "œ": "oe", "þ": "th", "ø": "o", "ł": "l", "đ": "d", "ð": "d", "\u0131": "i"}
+)
+
 
 def of_other_goals(goals: GoalStore, goal: Goal) -> Iterator[str]:
     """Yield the names that unfinished goals have chosen, whether or not they have made them."""
@@ -65,7 +70,7 @@ def name_from_pattern(goal: Goal, pattern: str, elsewhere: Iterable[str]) -> str
 def _slug(title: str) -> str:
     letters = unicodedata.normalize("NFKD", title).casefold()
     unaccented = "".join(each for each in letters if not unicodedata.combining(each))
-    return "-".join(re.findall("[a-z0-9]+", unaccented))[:40].strip("-")
+    return "-".join(re.findall("[a-z0-9]+", unaccented.translate(_PLAIN_LETTERS)))[:40].strip("-")
 
 
 def require_free(goal: Goal, name: str, elsewhere: Iterable[str]) -> None:
