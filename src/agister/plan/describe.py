@@ -1,6 +1,6 @@
 """Resolved documents as plain data, for `list`, `show` and `check --tree`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import msgspec
 
@@ -19,6 +19,7 @@ from agister.settings.files import Ref
 from agister.settings.formats.inputs import Inputs
 from agister.settings.formats.process import Verification
 from agister.settings.kept_copies import shown_value
+from agister.settings.parse.nodes import SettingsNode
 
 _AGENT_FIELDS = "runtime model model_family effort skills inherit fallback capacity_waits prices"
 _RUN_DIRECTLY = ("workflow", "council", "service", "goals", "exec", "test")
@@ -172,17 +173,37 @@ def _files(document: Document) -> list[Json]:
 
 
 def _document(document: Document) -> Json:
-    fields = {
-        name: {
-            "value": _shown(document.ref, name, node.as_typed()),
-            "layer": node.source.layer,
-            "file": node.source.path,
-            "line": node.line,
-            "base": node.base,
-        }
-        for name, node in (document.node.leaves() if document.node else ())
-    }
+    fields = {}
+    for name, node in document.node.leaves() if document.node else ():
+        fields[name] = _field(document.ref, name, node, node.base)
+        inner = dict(_inner_leaves(name, node))
+        if name not in inner:
+            fields[name]["inner"] = {
+                path: _field(document.ref, path, leaf, node.base) for path, leaf in inner.items()
+            }
     return {"ref": str(document.ref), "files": _files(document), "fields": fields}
+
+
+def _field(ref: Ref, name: str, node: SettingsNode, base: str | None) -> Json:
+    return {
+        "value": _shown(ref, name, node.as_typed()),
+        "layer": node.source.layer,
+        "file": node.source.path,
+        "line": node.line,
+        "base": base,
+    }
+
+
+def _inner_leaves(name: str, node: SettingsNode) -> Iterator[tuple[str, SettingsNode]]:
+    """Yield the fields within a list of maps, such as `steps`, at any depth; or else the node."""
+    if node.fields:
+        for key, child in node.fields.items():
+            yield from _inner_leaves(f"{name}.{key}", child)
+    elif isinstance(node.value, list) and any(item.fields for item in node.value):
+        for index, item in enumerate(node.value):
+            yield from _inner_leaves(f"{name}[{index}]", item)
+    else:
+        yield name, node
 
 
 def _shown(ref: Ref, field: str, value: object) -> object:

@@ -27,6 +27,7 @@ class ChartBar(NamedTuple):
     name: str
     length: float | None
     reading: Reading
+    figures: Figures | None
 
 
 class Chart:
@@ -44,7 +45,10 @@ class Chart:
         lengths = [None if r.value is None else round(100 * r.value / top, 2) for r in readings]
         self.key, self.title = key, title
         self.ticks = [(round(100 * value / top, 2), words) for value, words in ticks.items()]
-        self.bars = list(map(ChartBar, (group.name for group in groups), lengths, readings))
+        self.bars = [
+            ChartBar(group.name, length, reading, group.figures)
+            for group, length, reading in zip(groups, lengths, readings, strict=True)
+        ]
 
 
 def charts_of(groups: Sequence[Category]) -> list[Chart]:

@@ -9,6 +9,8 @@ import { call, notice } from "./api.js";
 const main = document.getElementById("main");
 let latest = 0;
 let moving = 0;
+const place = () => location.pathname + location.search;
+let shown = place();
 
 // What a person opened or typed stays through a refresh, and through the answer to a form.
 const keeping = (keepsInput) => ({
@@ -21,6 +23,7 @@ const keeping = (keepsInput) => ({
 
 async function load(url, keepsInput) {
   const mine = ++latest;
+  shown = place();
   const response = await fetch(url).catch(() => null);
   const page = response && new DOMParser().parseFromString(await response.text(), "text/html");
   if (mine !== latest) return;
@@ -104,7 +107,8 @@ addEventListener("click", (event) => {
   event.preventDefault();
   go(link.getAttribute("href"));
 });
-addEventListener("popstate", () => load(location.href, false));
+// A link to a #part of the page fires this too, and must leave the page as it is.
+addEventListener("popstate", () => place() !== shown && load(location.href, false));
 document.addEventListener("visibilitychange", follow);
 follow();
 keepUp();

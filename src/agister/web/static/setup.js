@@ -57,10 +57,3 @@ for (const form of document.querySelectorAll("[data-setup]")) {
 // The next page takes a moment to come, and a click in that moment would start a second run.
 addEventListener("answered", ({ target }) => target.matches("[data-setup]") && (target.inert = true));
 addEventListener("pageshow", () => document.querySelectorAll("[data-setup]").forEach((form) => (form.inert = false)));
-
-function openLinked() {
-  document.querySelector(".flows details:target")?.setAttribute("open", "");
-}
-
-addEventListener("hashchange", openLinked);
-addEventListener("load", openLinked);
