@@ -55,6 +55,11 @@ def cookie_of(site: Site, token: Token | None = None) -> tuple[str, str]:
     return f"agister-{site.port}", _proof(site, "pages", token)
 
 
+def sign_out_cookie(request: AnyRequest) -> str:
+    """Name the cookie by which a page signs out. It knows only the port that the browser uses."""
+    return f"agister-out-{request.headers.get('host', '').rpartition(']')[2].partition(':')[2]}"
+
+
 def ticket_for(site: Site, run_id: str, token: Token | None = None) -> str:
     """Make a ticket that opens one run's stream, as a browser's EventSource sends no header."""
     expiry = int(time.time()) + TICKET_LIFETIME
@@ -165,6 +170,8 @@ class Guard:
                 raise
         if _PUBLIC_PATH.fullmatch(path):
             return None
+        if sign_out_cookie(request) in request.cookies:
+            raise _unknown()
         return _proven(site, "pages", request.cookies.get(cookie_of(site)[0], ""), _unknown())
 
 

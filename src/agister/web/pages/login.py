@@ -1,10 +1,13 @@
-"""Signing in: the token becomes a cookie for pages, and the page's script keeps it for the API."""
+"""Signing in: the token becomes a cookie for pages, and the page's script keeps it for the API.
+
+A browser that has signed out also comes here, and its cookie is removed.
+"""
 
 import re
 
 from litestar.params import FromQuery
 
-from agister.web.auth import cookie_of, token_with
+from agister.web.auth import AnyRequest, cookie_of, sign_out_cookie, token_with
 from agister.web.errors import HttpError
 from agister.web.pages.jinja import Html, page, page_route
 from agister.web.site import TheSite
@@ -15,7 +18,9 @@ _COOKIE_LIFETIME = 30 * 86400
 
 
 @page_route("/login")
-def login(site: TheSite, token: FromQuery[str] = "", next: FromQuery[str] = "/") -> Html:
+def login(
+    site: TheSite, request: AnyRequest, token: FromQuery[str] = "", next: FromQuery[str] = "/"
+) -> Html:
     try:
         stored, is_right = token_with(site, token.strip()), True
     except HttpError:
@@ -35,4 +40,8 @@ def login(site: TheSite, token: FromQuery[str] = "", next: FromQuery[str] = "/")
     if is_right:
         name, value = cookie_of(site, stored)
         response.set_cookie(name, value, max_age=_COOKIE_LIFETIME, httponly=True, samesite="strict")
+    if (signed_out := sign_out_cookie(request)) in request.cookies:
+        response.delete_cookie(signed_out)
+        if not is_right:
+            response.delete_cookie(cookie_of(site)[0])
     return response

@@ -7,21 +7,23 @@
 //   data-confirm               asks first
 //   data-then="/runs/{run_id}" goes there with the answer's fields; "stay" leaves the page alone
 //
-// It fires `answered`, with the answer as its detail. A failure goes to the form's `.problem`.
-import { call, notice } from "./api.js";
+// It fires `answered`, with the answer as its detail. A failure goes to the form's `.problem`, and
+// is then the detail of `refused`.
+// presses.js, enter.js and retries.js see to it that the form acts once, and only when meant.
+import { JsonText, SIGN_IN, SILENT } from "./api.js";
 import { refresh } from "./morph.js";
+import { callOnce } from "./retries.js";
 
 const READERS = {
   number: Number,
-  json: JSON.parse,
+  json: (text) => new JsonText(text),
   list: (text) => text.split(",").map((item) => item.trim()).filter(Boolean),
 };
 
 function edited(field) {
   try {
-    const value = JSON.parse(field.value);
-    if (value === null) throw new Error("they are null"); // which the server would take for no edit
-    return value;
+    if (JSON.parse(field.value) === null) throw new Error("they are null"); // which the server would take for no edit
+    return new JsonText(field.value);
   } catch (error) {
     const message = `The arguments are not valid JSON (${error.message}). The request is still open.`;
     throw Object.assign(new Error(message), { field: field.name });
@@ -55,34 +57,44 @@ function report(form, error) {
   else if (error) alert(error.message);
 }
 
-// The second half of a double click could land on the request that has taken the first one's place.
-addEventListener("click", (event) => {
-  if (event.detail > 1 && event.target.matches("button[name=decision]")) event.preventDefault();
+// A form's word on the server changes when the server's state does.
+const AGAIN = "Your last press was not confirmed. Press again: it will count only once.";
+
+addEventListener("connection", ({ detail: trouble }) => {
+  for (const place of document.querySelectorAll(".problem")) {
+    if ([SILENT, SIGN_IN].includes(place.textContent)) place.textContent = trouble ?? AGAIN;
+  }
 });
 
 const busy = new WeakSet();
+let isLeaving = false; // the next page takes a moment to come, and a press then would act again
+
+for (const name of ["pageshow", "hashchange"]) addEventListener(name, () => (isLeaving = false));
+window.navigation?.addEventListener("navigateerror", () => (isLeaving = false));
 
 addEventListener("submit", async (event) => {
   const { target: form, submitter } = event;
   const { api, confirm: question, then } = { ...form.dataset, ...submitter?.dataset };
   if (!api) return;
   event.preventDefault();
-  if (busy.has(form) || (question && !confirm(question))) return;
+  if (isLeaving || busy.has(form) || (question && !confirm(question))) return;
   busy.add(form);
   form.ariaBusy = "true";
   try {
-    const answer = await call(...api.split(" "), bodyOf(form, submitter));
+    const answer = await callOnce(...api.split(" "), bodyOf(form, submitter));
     report(form, null);
-    notice(null);
     form.dispatchEvent(new CustomEvent("answered", { bubbles: true, detail: answer }));
     if (then === "stay") return;
-    if (then) return location.assign(then.replace(/\{(\w+)\}/g, (_, name) => encodeURIComponent(answer[name])));
+    if (then) {
+      location.assign(then.replace(/\{(\w+)\}/g, (_, name) => encodeURIComponent(answer[name])));
+      return (isLeaving = true);
+    }
     form.reset();
     busy.delete(form); // the refresh may show its next button before it ends
     await refresh();
   } catch (error) {
-    const signIn = "The server has a new token, or yours has ended. Sign in again in another tab, then press again.";
-    report(form, error.status === 401 ? new Error(signIn) : error);
+    report(form, error);
+    form.dispatchEvent(new CustomEvent("refused", { bubbles: true, detail: error }));
   } finally {
     busy.delete(form);
     form.ariaBusy = null;

@@ -4,11 +4,12 @@
 //   <main data-every="3">             fetch again every 3 seconds
 //   <main data-run data-seq>          fetch again when that run has events after that one
 //   data-keep                         leave this element as it is
-import { call, notice } from "./api.js";
+import { call, reach } from "./api.js";
 
 const main = document.getElementById("main");
 let latest = 0;
 let moving = 0;
+let isUnloaded = false; // the address has changed, and the page has not
 const place = () => location.pathname + location.search;
 let shown = place();
 
@@ -21,15 +22,17 @@ const keeping = (keepsInput) => ({
   },
 });
 
+const hasTypedText = () => [...main.querySelectorAll("textarea")].some((area) => area.value !== area.defaultValue);
+
 async function load(url, keepsInput) {
   const mine = ++latest;
   shown = place();
-  const response = await fetch(url).catch(() => null);
-  const page = response && new DOMParser().parseFromString(await response.text(), "text/html");
-  if (mine !== latest) return;
-  if (!page) return notice("The server does not answer. Runs go on without it.");
-  if (new URL(response.url).pathname === "/login") return location.assign(response.url);
-  notice(null);
+  const { response, text, isRefused } = await reach(url).catch(() => ({}));
+  if (mine !== latest || !response) return;
+  if (isRefused) return hasTypedText() || location.assign(response.url);
+  const page = new DOMParser().parseFromString(text, "text/html");
+  if (!page.getElementById("main")) return;
+  isUnloaded = false;
   document.title = page.title;
   Idiomorph.morph(main, page.getElementById("main"), keeping(keepsInput));
   follow();
@@ -43,6 +46,7 @@ export async function refresh() {
 export async function go(url, { byForm = false } = {}) {
   history[byForm ? "replaceState" : "pushState"](null, "", url);
   moving += 1;
+  isUnloaded = true;
   await load(url, byForm).finally(() => (moving -= 1));
 }
 
@@ -108,6 +112,9 @@ addEventListener("click", (event) => {
   go(link.getAttribute("href"));
 });
 // A link to a #part of the page fires this too, and must leave the page as it is.
+addEventListener("connection", ({ detail: trouble }) => {
+  if (!trouble && isUnloaded) isBehind = true;
+});
 addEventListener("popstate", () => place() !== shown && load(location.href, false));
 document.addEventListener("visibilitychange", follow);
 follow();

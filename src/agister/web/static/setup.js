@@ -32,13 +32,6 @@ function setSaving(part) {
 addEventListener("toggle", ({ target }) => target.matches("[data-saving]") && setSaving(target), true);
 addEventListener("invalid", ({ target }) => target.closest("[data-setup] details")?.setAttribute("open", ""), true);
 
-addEventListener("keydown", (event) => {
-  if (event.key !== "Enter" || event.isComposing || !event.target.form?.matches("[data-setup]")) return;
-  if (!event.target.matches('input, textarea[rows="1"]') && !event.ctrlKey && !event.metaKey) return;
-  event.preventDefault();
-  event.target.form.querySelector(".primary:enabled").click();
-});
-
 // A refusal's sentence goes under the field at fault.
 function placeProblem(form, problem, home) {
   const field = form.querySelector("[aria-invalid]")?.closest(".field");
@@ -53,7 +46,3 @@ for (const form of document.querySelectorAll("[data-setup]")) {
   const home = form.insertBefore(new Text(), problem);
   new MutationObserver(() => placeProblem(form, problem, home)).observe(problem, { childList: true });
 }
-
-// The next page takes a moment to come, and a click in that moment would start a second run.
-addEventListener("answered", ({ target }) => target.matches("[data-setup]") && (target.inert = true));
-addEventListener("pageshow", () => document.querySelectorAll("[data-setup]").forEach((form) => (form.inert = false)));
