@@ -7,11 +7,12 @@ from msgspec import field, structs
 
 from agister.common.errors import AgisterError
 from agister.common.text import one_line
-from agister.delivery.goals.model import ROLES, Ask, Goal, Round, Verdict
+from agister.delivery.goals.model import ROLES, Ask, Goal, Invocation, Round, Verdict, total_cost
 from agister.delivery.goals.store import GoalStore, Unreadable
 from agister.delivery.goals.transitions import FINISHED
 from agister.delivery.goals.turn import goal_with_turn, needs_turn
 from agister.record.approvals import open_approvals
+from agister.record.costs import has_open_turn
 from agister.record.model import Approval, Cost
 from agister.record.store import Store
 
@@ -24,6 +25,11 @@ class Standing(Goal, kw_only=True):
     # Unfinished goals that start only after it, directly or not.
     waited_for_by: list[str] = field(default_factory=list)
     total: Cost = field(name="cost")
+    # Its runs with a turn under way, which `cost` lacks.
+    spending_runs: list[str] = field(default_factory=list)
+
+    def is_spending_on(self, invocation: Invocation) -> bool:
+        return any(run_id in self.spending_runs for run_id in invocation.runs)
 
 
 class _Queue:
@@ -53,13 +59,31 @@ def view_of(goals: GoalStore, goal_id: str) -> Standing:
 
 
 def _view(goals: GoalStore, goal: Goal, queue: _Queue) -> Standing:
+    spending_runs = _update_costs(goal, Store(goals.home))
     return Standing(
         **structs.asdict(goal),
         candidate=candidate_of(goal),
         waits_for=_waits_for(goals, goal, queue.statuses),
         waited_for_by=queue.behind(goal),
         total=goal.cost,
+        spending_runs=spending_runs,
     )
+
+
+def _update_costs(goal: Goal, store: Store) -> list[str]:
+    """Count the goal's live and lost runs, and return those that have a turn under way.
+
+    A worker stores a run's cost only when it sees that run end.
+    """
+    spending = []
+    rounds = goal.rounds if goal.status != "done" else []
+    for each in (each for round in rounds for each in round.invocations):
+        if each.is_work and each.runs and not each.accepted:
+            with suppress(AgisterError):  # a run was deleted, so the stored cost is all there is
+                records = [store.read(run_id) for run_id in each.runs]
+                each.cost = total_cost(record.result.cost for record in records)
+                spending += [record.run_id for record in records if has_open_turn(record.running)]
+    return spending
 
 
 def candidate_of(goal: Goal) -> str | None:

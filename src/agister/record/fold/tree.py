@@ -94,11 +94,12 @@ class StepNode(Struct, eq=False):
     spans: list[Interval] = field(default_factory=list)
     tools: list[ToolUse] = field(default_factory=list)
     costs: list[Cost] = field(default_factory=list)  # of its turns, at any depth
+    unreported: int = 0  # its turns, at any depth, that are under way or were cut off
     marks: list[EventSummary] = field(default_factory=list)  # its own events, except tool calls
 
     @property
     def cost(self) -> Cost:
-        return reduce(Cost.plus, self.costs, Cost())
+        return reduce(Cost.plus, self.costs, Cost(None) if self.unreported else Cost())
 
     def lineage(self) -> "list[StepNode]":
         return [*self.parent.lineage(), self] if self.parent else [self]
@@ -210,10 +211,13 @@ class Tree:
                 node.agent = mark.binding.agent
             case "TURN_STARTED":
                 node.spans.append(Interval("turn", mark.number, mark.time))
+                for holder in node.lineage():
+                    holder.unreported += 1
             case "TURN_ENDED":
                 _end_span(node, str(mark.status), mark.time)
                 for holder in node.lineage():
                     holder.costs.append(mark.cost or Cost(None))
+                    holder.unreported -= 1
             case "VERIFICATION_STARTED":
                 node.spans.append(Interval("verification", mark.number, mark.time))
             case "VERIFICATION_ENDED" if mark.attempt:

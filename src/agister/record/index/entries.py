@@ -11,6 +11,7 @@ from msgspec import Struct
 from agister.common.exact_text import readable
 from agister.common.jsonvalues import as_text
 from agister.record.approvals import open_approvals
+from agister.record.costs import has_open_turn
 from agister.record.errors import redacted_error
 from agister.record.log.codec import DamagedRun, NewerRun
 from agister.record.model import Approval, Cost, Error, Record, Timing, all_inputs
@@ -33,6 +34,7 @@ class Entry(Struct, kw_only=True):
     problem: str | None = None  # why it is unreadable or newer
     error: Error | None = None
     cost: Cost | None = None
+    spending: bool = False  # a turn is under way, and `cost` lacks it
     timing: Timing | None = None
     path: str | None = None
     repository: str | None = None
@@ -40,6 +42,7 @@ class Entry(Struct, kw_only=True):
     metadata: dict[str, str] = {}
     links: dict[str, str] = {}  # the run that each kind of link names
     waiting: list[Approval] = []
+    paused: bool = False  # by a person; a run that only waits for an approval is not
     redacted: bool = False  # it is a redacted copy
     models: list[str] = []
     # These four are those of an exec.
@@ -143,6 +146,7 @@ def entry_of(record: Record, run_id: str) -> Entry:
         status=record.status,
         error=record.result.error,
         cost=record.result.cost,
+        spending=has_open_turn(record.running),
         timing=record.result.timing,
         path=place.path if place else None,
         repository=place.repository if place else None,
@@ -151,6 +155,7 @@ def entry_of(record: Record, run_id: str) -> Entry:
         metadata=record.metadata,
         links={kind: link.run for kind, link in record.links.items()},
         waiting=open_approvals(record),
+        paused=record.paused,
         models=list(dict.fromkeys(filter(None, models))),
     )
     if command := record.request.exec:

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from agister.common.errors import OptionNames
 from agister.common.text import listing, one_line
+from agister.record.costs import has_open_turn
 from agister.record.errors import message_of
 from agister.record.model import (
     LIVE,
@@ -25,6 +26,7 @@ from agister.record.run_folder import DamagedFile, RunFolder
 from agister.reports.diff.inputs import Causes, DefinitionDiff
 from agister.reports.diff.step_order import order_of
 from agister.reports.diff.text import Differ, Difference
+from agister.reports.files import changed_in
 
 
 class Side(Struct, frozen=True, kw_only=True):
@@ -35,6 +37,8 @@ class Side(Struct, frozen=True, kw_only=True):
     cost: Cost | None = None  # null for a step that is no call or command
     seconds: float | None = None
     reused_from: str | None = None
+    spending: bool = False  # a turn is under way, and `cost` lacks it
+    tolerated: bool = False  # it failed, and the run went on
 
 
 class StepDiff(Struct, frozen=True, kw_only=True):
@@ -55,6 +59,7 @@ class Parting(Struct, frozen=True):
 class RunSide(Side, frozen=True, kw_only=True):
     run_id: str
     workflow: str
+    paused: bool = False  # by a person
 
 
 class RunDiff(Struct, frozen=True, kw_only=True):
@@ -84,17 +89,22 @@ class _RunSteps:
     def whole(self) -> RunSide:
         record = self.record
         ending = self._ending(record.result)
+        ending |= {"spending": has_open_turn(record.running), "paused": record.paused}
         return RunSide(
             run_id=record.run_id, workflow=record.workflow, status=record.status, **ending
         )
 
     def side(self, step: str) -> Side | None:
+        if step not in self.states:
+            return None
+        tolerated = self.states[step].tolerated
         if call := self.calls.get(step):
             ending = self._ending(call.result)
+            ending |= {"spending": has_open_turn([call]), "tolerated": tolerated}
             if call.reused_from:
                 ending["seconds"] = 0.0
             return Side(status=call.status, reused_from=call.reused_from, **ending)
-        return Side(status=self.states[step].status) if step in self.states else None
+        return Side(status=self.states[step].status, tolerated=tolerated)
 
     def _ending(self, result: Result) -> dict[str, Any]:
         error, text = result.error, None
@@ -175,11 +185,11 @@ class _RunComparison:
         )
 
     def _outcomes_of_runs(self) -> Iterator[Difference]:
+        records = self._a.record, self._b.record
         results = self._a.record.result, self._b.record.result
         outcomes = ({"status": r.status, **_error_class(r), "output": r.output} for r in results)
         yield from self._differ.fields(*outcomes)
-        yield from self._differ.values("files changed", *(r.files_changed for r in results))
-        records = self._a.record, self._b.record
+        yield from self._differ.values("files changed", *map(changed_in, records))
         if all(r.in_place for r in records) and any(result.files_changed for result in results):
             yield from self._differ.values("content after", *map(_content_after, records))
 

@@ -4,14 +4,13 @@ from datetime import UTC, datetime
 
 from litestar import Response
 from litestar.params import FromPath, FromQuery
-from msgspec import structs
 
 from agister.common.errors import AgisterError
 from agister.record.index.entries import Entry, Filter, microseconds, started_at
 from agister.record.index.query import Page, find_runs
 from agister.record.journal import RECORD, record_json
 from agister.record.log_cache import log_of
-from agister.record.model import LIVE, Cost
+from agister.record.model import LIVE
 from agister.record.redact import scrubber_in, scrubber_of
 from agister.record.store import is_run_id
 from agister.web.api.artifacts import read_named_file
@@ -42,15 +41,8 @@ def runs_page(request: AnyRequest, site: TheSite, before: FromQuery[str] = "") -
         listed=Page([], has_more=False),
         waiting=[(run, approval) for run in reversed(paused) for approval in run.waiting],
         scrub=scrubber_of().text,
-        cost_of=_cost,
         seconds_of=_seconds,
     )
-
-
-def _cost(run: Entry) -> Cost | None:
-    """Return the cost, as unknown while the run goes on: an open turn has not reported yet."""
-    is_spending = run.status == "running"
-    return structs.replace(run.cost, usd=None) if run.cost and is_spending else run.cost
 
 
 def _seconds(run: Entry) -> float | None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from agister.operations.control import holds_on
 from agister.record.approvals import all_approvals
 from agister.record.fold.tree import Interval, StepNode, Tree
-from agister.record.model import Record
+from agister.record.model import LIVE, Record
 
 _MAX_UNFOLDED, _WINDOW, _MAX_SPANS = 150, 40, 60
 _MIN_WIDTH = 1.2  # percent of the axis
@@ -90,6 +90,14 @@ class Timeline:
         if node.name in self._waiting:
             return "waiting"
         return "held" if holds_on(self._record.held, node.name) else "running"
+
+    def is_spending(self, node: StepNode | None = None) -> bool:
+        """Whether a turn is under way in that step, or in the run."""
+        return self._record.status in LIVE and (node or self._tree.root).unreported > 0
+
+    def was_cut_off(self, node: StepNode | None = None) -> bool:
+        """Whether the runner died during a turn, which so never reported its cost."""
+        return self._record.status == "lost" and (node or self._tree.root).unreported > 0
 
     def is_open(self, step: str) -> bool:
         return step in self._tree.nodes and self._tree.nodes[step].ended is None

@@ -46,7 +46,7 @@ def _is_asked_for(status: str, args: Arguments) -> bool:
 def _row(goal: Standing | Unreadable) -> list[str]:
     if isinstance(goal, Unreadable):
         return [goal.goal_id, goal.status, "-", "-", "-", goal.problem]
-    rounds, cost = str(len(goal.rounds)), show_cost(goal.cost)
+    rounds, cost = str(len(goal.rounds)), show_cost(goal.cost, bool(goal.spending_runs))
     title = f"{goal.title} ({goal.workflow})" if goal.workflow else goal.title
     if goal.publication and goal.publication.url:
         title += f" ({goal.publication.url})"

@@ -62,7 +62,7 @@ def _lines(goal: Standing, home: Path) -> Iterator[str]:
         "kept": goal.kept,
         "after": ", ".join(goal.after),
         "merged" if goal.merged else "candidate": goal.merged or goal.candidate,
-        "cost": show_cost(goal.cost),
+        "cost": show_cost(goal.cost, bool(goal.spending_runs)),
     }
     yield f"Goal {goal.goal_id}: {goal.title}"
     yield from table(([name, value] for name, value in facts.items() if value), "  ")
@@ -111,7 +111,12 @@ def _round(round: Round, goal: Standing) -> Iterator[str]:
     if round.invocations:
         yield "  Runs"
     runs = (
-        [each.skill or each.on, each.agent or "-", show_cost(each.cost), " ".join(each.runs)]
+        [
+            each.skill or each.on,
+            each.agent or "-",
+            show_cost(each.cost, goal.is_spending_on(each)),
+            " ".join(each.runs),
+        ]
         for each in round.invocations
     )
     yield from table(runs, "    ")

@@ -69,8 +69,7 @@ def _summary(side: Side | None) -> str:
     if side.reused_from:
         return _cell(f"{side.status}, reused")
     seconds = None if side.seconds is None else show_duration(side.seconds)
-    # A turn that is under way has not reported its cost, so the sum so far would read as less.
-    cost = show_cost(side.cost) if side.cost and side.status not in LIVE else None
+    cost = show_cost(side.cost, side.spending) if side.cost else None
     return _cell(", ".join(filter(None, (side.status, cost, seconds))))
 
 

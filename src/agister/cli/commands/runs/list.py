@@ -48,7 +48,7 @@ def _row(entry: Entry) -> list[str]:
         entry.workflow or "-",
         ",".join(entry.agents) or "-",
         entry.status,
-        show_cost(entry.cost) if entry.cost else "-",
+        show_cost(entry.cost, entry.spending) if entry.cost else "-",
         " ".join(filter(None, marks)),
     )
     return [printable(cell) for cell in cells]
