@@ -51,7 +51,11 @@ def _is_generated(path: str, was: bool | None, now: bool | None) -> bool:
     name = path.rpartition("/")[2]
     if name == ".gitattributes" or False in (was, now):
         return False
-    return bool(was and now) or any(fnmatchcase(name, pattern) for pattern in _NAMES)
+    return bool(was and now) or has_generated_name(path)
+
+
+def has_generated_name(path: str) -> bool:
+    return any(fnmatchcase(path.rpartition("/")[2], pattern) for pattern in _NAMES)
 
 
 def _marks(

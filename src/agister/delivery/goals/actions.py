@@ -74,19 +74,29 @@ def retry(home: Path, goal_id: str) -> Goal:
     return goal
 
 
-def decline(home: Path, goal_id: str, reason: str) -> Goal:
+def decline(home: Path, goal_id: str, reason: str, commit: str | None = None) -> Goal:
     if is_blank(reason):
         fix = "say what the next round is to change"
         raise AgisterError("the reason is empty", fix, field="reason")
     require_within("the reason", reason, MAX_NOTE, field="reason")
     with GoalStore(home).change(goal_id) as goal:
-        if goal.status != "review":
-            raise WrongStatus(goal, "only a goal in review can be declined")
+        require_declinable(goal, commit)
         _refuse_if_merged(goal)
         goal.accepting, goal.recoveries = False, 0
         add_round(goal, "decline", readable(reason))
         move(goal, "plan", "declined")
     return goal
+
+
+def require_declinable(goal: Goal, commit: str | None) -> None:
+    """Raise unless the goal is in review, and `commit`, if there is one, is its candidate."""
+    if goal.status != "review":
+        raise WrongStatus(goal, "only a goal in review can be declined")
+    candidate = goal.round.commit or ""
+    if commit is not None and not (len(commit) >= 7 and candidate.startswith(commit)):
+        cause = f"the candidate of goal {goal.goal_id} is now {candidate[:12]}, not {commit[:12]!r}"
+        fix = "look at it again, and keep or remove each comment on the earlier one"
+        raise AgisterError(cause, fix, field="commit", category="conflict")
 
 
 def accept(home: Path, goal_id: str, commit: str | None = None, verify_only: bool = False) -> Goal:

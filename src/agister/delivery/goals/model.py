@@ -31,7 +31,12 @@ class Finding(Struct, kw_only=True):
     source: str  # the skill that raised it, `verify` or `hook`
     title: str
     file: str | None = None
+    line: int | None = None  # in that file, as the verdict's commit has it
     evidence: str = ""
+
+    @property
+    def place(self) -> str:
+        return f"{self.file}:{self.line}" if self.file and self.line else self.file or ""
 
 
 class Verdict(Struct, kw_only=True):

@@ -129,5 +129,5 @@ def open_edit_round(goal: Goal, commit_message: str | None) -> None:
 
 
 def _as_text(finding: Finding) -> str:
-    where = f" ({finding.file})" if finding.file else ""
+    where = f" ({finding.place})" if finding.file else ""
     return f"From {finding.source}: {finding.title}{where}\n{finding.evidence}".rstrip()

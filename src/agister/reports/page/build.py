@@ -1,7 +1,5 @@
 """Gather what a run's page says. Every format is written from this one value."""
 
-import posixpath
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
@@ -18,9 +16,11 @@ from agister.record.run_folder import RunFolder
 from agister.record.store import Store
 from agister.reports.cards.build import next_card
 from agister.reports.cards.model import Problem, Question, Suggestion
-from agister.reports.diffs import diffs_of, sections_of
+from agister.reports.diffs import diffs_of
 from agister.reports.files import changed_in
-from agister.reports.page.findings import Finding, Part, has_result, review_of
+from agister.reports.page.findings import Finding, Part, Review, has_result, review_of
+from agister.reports.page.places import place_of, without_diff_prefix
+from agister.reports.patches import parse_patch
 
 _MAX_SUGGESTIONS = 4
 
@@ -50,7 +50,7 @@ class Page(Struct, kw_only=True):
 
 def page_of(run: RunFolder, store: Store, names: OptionNames | None = None) -> Page:
     record, review, card = run.record, review_of(run), next_card(run, store, names)
-    findings = _without_diff_prefixes([_located(each, record) for each in review.findings], run)
+    findings = located_findings(review, run)
     outdated = ["The run changed files after this review, and those changes were not reviewed."]
     page = Page(
         run_id=record.run_id,
@@ -96,26 +96,23 @@ def _notes(record: Record) -> Iterator[str]:
         yield "This is a redacted copy, so it is not exact."
 
 
-def _located(finding: Finding, record: Record) -> Finding:
-    """Spell the file from the repository's root, where the agent gave `./a`, `a:7` or all of it."""
-    if finding.file is None:
-        return finding
-    file, line = finding.file, finding.line
-    if match := re.fullmatch(r"(.+?):([1-9][0-9]{0,8})(?:[-:][0-9]+)?", file):
-        file, line = match[1], line or int(match[2])
-    file = posixpath.normpath(file)
-    roots = [place.path for place in (*record.forks, record.in_place) if place]
-    root = next((root for root in roots if file.startswith(f"{root}/")), None)
-    return structs.replace(finding, file=file[len(root) + 1 :] if root else file, line=line)
-
-
-def _without_diff_prefixes(findings: list[Finding], run: RunFolder) -> list[Finding]:
-    """Drop `a/` or `b/` where only the rest names a changed file. Either may be a real folder."""
-    prefixed = {each.file for each in findings if each.file and each.file.startswith(("a/", "b/"))}
-    if not prefixed:
+def located_findings(review: Review, run: RunFolder) -> list[Finding]:
+    """Return the findings, each with its file spelt from the repository's root."""
+    findings = [_located(each, run.record) for each in review.findings]
+    if not any(each.file and each.file.startswith(("a/", "b/")) for each in findings):
         return findings
     changed = set(changed_in(run.record))
     with suppress(AgisterError):  # a damaged diff must not cost the page
-        changed.update(name for diff in diffs_of(run) for name, _ in sections_of(diff))
-    plain = {file: file[2:] for file in prefixed - changed if file[2:] in changed}
-    return [structs.replace(each, file=plain.get(each.file or "", each.file)) for each in findings]
+        changed.update(file.path for diff in diffs_of(run) for file in parse_patch(diff).files)
+    return [
+        structs.replace(each, file=each.file and without_diff_prefix(each.file, changed))
+        for each in findings
+    ]
+
+
+def _located(finding: Finding, record: Record) -> Finding:
+    if finding.file is None:
+        return finding
+    roots = [place.path for place in (*record.forks, record.in_place) if place]
+    file, line = place_of(finding.file, finding.line, roots)
+    return structs.replace(finding, file=file, line=line)

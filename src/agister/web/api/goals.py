@@ -5,8 +5,6 @@ from typing import Annotated
 from litestar.params import FromPath
 from msgspec import Meta, Struct
 
-from agister.common.errors import AgisterError
-from agister.common.text import is_blank
 from agister.delivery.goals import actions
 from agister.delivery.goals.view import Standing
 from agister.operations.accepting import accept
@@ -19,10 +17,6 @@ from agister.web.site import TheSite
 class Acceptance(Struct, forbid_unknown_fields=True):
     commit: Annotated[str, Meta(description="The candidate that you saw, whole")]
     verify_only: Annotated[bool, Meta(description="After a rebase, do not judge again")] = False
-
-
-class Objection(Struct, forbid_unknown_fields=True):
-    reason: Annotated[str, Meta(description="The next round's request")]
 
 
 @read_route("/goals", responses=failures())
@@ -41,15 +35,6 @@ def show_goal(site: TheSite, goal_id: FromPath[str]) -> Standing:
 def accept_goal(site: TheSite, goal_id: FromPath[str], data: Acceptance) -> Standing:
     """Merge that commit. If the target has moved, the work goes on after the answer."""
     return change_goal(site, goal_id, accept, data.commit, data.verify_only)
-
-
-@action_route("/goals/{goal_id:str}/decline")
-def decline_goal(site: TheSite, goal_id: FromPath[str], data: Objection) -> Standing:
-    """Open a round, for a worker to take."""
-    if is_blank(data.reason):
-        message = "the reason is empty; say what the next round is to change"
-        raise AgisterError(message, field="reason")
-    return change_goal(site, goal_id, actions.decline, data.reason)
 
 
 @action_route("/goals/{goal_id:str}/pause")

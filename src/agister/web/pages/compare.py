@@ -16,6 +16,7 @@ from agister.record.redact import scrubber_of
 from agister.record.run_folder import DamagedFile, RunFolder
 from agister.record.store import NoSuchRun
 from agister.reports.diff.runs import RunDiff, StepDiff, diff_runs
+from agister.web.diffs.view import diff_view
 from agister.web.errors import START_OPTIONS, status_of, worded
 from agister.web.pages.jinja import Html, page, page_route
 from agister.web.site import TheSite
@@ -47,6 +48,7 @@ def compare_page(site: TheSite, a: FromQuery[str] = "", b: FromQuery[str] = "") 
         chosen=chosen,
         offered=list(offered.values()),
         diff=diff,
+        diff_view=diff_view,
         steps=_shown_steps(diff) if diff else [],
         outputs={side: _outputs(run, scrubber) for side, run in runs.items()},
         is_live=any(run.status in LIVE for run in chosen.values()),

@@ -8,15 +8,12 @@ from litestar.params import FromPath
 from agister.common.errors import AgisterError
 from agister.delivery.goals import view
 from agister.delivery.goals.git.branch import dropped_base, is_ancestor, target_commit, tip_of
-from agister.delivery.goals.git.worktree import diff_of
 from agister.delivery.goals.model import ROLES, Verdict
 from agister.delivery.goals.transitions import FINISHED
 from agister.delivery.goals.view import Standing, is_open_to_decision
 from agister.operations.goals import goal_list, goal_view, is_served
-from agister.record.redact import scrubber_of
-from agister.web.errors import worded
+from agister.web.diffs.of_goal import changes_of
 from agister.web.pages.jinja import Html, page, page_route
-from agister.web.runview.texts import MARGIN, MAX_PATCH, Excerpt
 from agister.web.site import TheSite
 
 _MAX_FINISHED = 20
@@ -70,7 +67,7 @@ def goal_page(site: TheSite, goal_id: FromPath[str]) -> Html:
     return page(
         "goal.html",
         goal=goal,
-        diff=_diff(goal),
+        changes=changes_of(goal),
         undecided=undecided,
         has_pull_request=has_pull_request,
         has_moved=undecided and not has_pull_request and _has_moved(goal),
@@ -86,15 +83,6 @@ def goal_page(site: TheSite, goal_id: FromPath[str]) -> Html:
 
 def _findings_of(verdict: Verdict) -> list[dict[str, Any]]:
     return [msgspec.to_builtins(finding) | {"source": None} for finding in verdict.findings]
-
-
-def _diff(goal: Standing) -> Excerpt:
-    try:
-        patch = diff_of(goal) if goal.candidate else b""
-    except AgisterError as error:
-        return Excerpt("", problem=worded(error))
-    text = scrubber_of().text(patch[: MAX_PATCH + MARGIN].decode(errors="replace"))
-    return Excerpt(text) if len(patch) <= MAX_PATCH + MARGIN else Excerpt(text[:-MARGIN], cut="end")
 
 
 def _has_moved(goal: Standing) -> bool:

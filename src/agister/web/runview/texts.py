@@ -10,8 +10,9 @@ from agister.common.text import one_line
 from agister.record.journal import RECORD
 from agister.record.model import Artifact, Call, Definition, Input
 from agister.record.run_folder import DamagedFile, RunFolder
+from agister.web.diffs.view import MAX_PATCH, DiffView, diff_view
 
-_MAX_TEXT, MAX_PATCH, _MAX_VALUE = 20_000, 100_000, 60_000
+_MAX_TEXT, _MAX_VALUE = 20_000, 60_000
 MARGIN = 8192  # redacted with the rest and then dropped, so that no cut halves a secret
 
 
@@ -36,8 +37,15 @@ class Texts:
     def file(self, artifact: Artifact) -> Excerpt:
         return self._read(artifact.path, artifact.digest)
 
-    def patch(self, artifact: Artifact, limit: int | None = None) -> Excerpt:
-        return self._read(artifact.path, artifact.digest, limit or MAX_PATCH)
+    def patch(self, file: Artifact | Input, key: str, limit: int | None = None) -> DiffView:
+        """Lay out a patch, or an input that is a diff. `key` tells it from the page's others."""
+        path = file.path if isinstance(file, Artifact) else file.artifact
+        text = file.value or "" if isinstance(file, Input) else ""
+        with suppress(DamagedFile, OSError):
+            if path is None or (self._run.folder / path).is_file():
+                text = self._run.read(path, file.digest).decode(errors="replace") if path else text
+                return diff_view(text, key, self._scrubber.text, limit=limit or MAX_PATCH)
+        return DiffView(problem=f"{path} is missing, or is not as the run recorded it.")
 
     def log(self, artifact: Artifact) -> Excerpt:
         """Return a log's end, which is where a program says what went wrong."""

@@ -13,6 +13,7 @@ from agister.record.store import Store
 from agister.reports.cards.advice import advise
 from agister.reports.cards.commands import Commands
 from agister.reports.files import calls_of, logs_in
+from agister.web.diffs.of_review import reviewed_diff
 from agister.web.runview import captions
 from agister.web.runview.council import CouncilView
 from agister.web.runview.forks import ForksView, best_ofs_shown, entry_of
@@ -63,6 +64,10 @@ class RunView:
         self.councils = [CouncilView(each, record, tree, self.scrubber) for each in shown]
         commands = None if self.at else Commands(run, store)
         self.forks = ForksView(record, tree, chosen, self.timeline, commands)
+        self.reviewed = None
+        if self.is_over and not chosen and isinstance(record.result.output, dict | list):
+            whole = RunFolder(store.read(run_id), log.folder)  # `record` may lack calls
+            self.reviewed = reviewed_diff(whole, self.scrubber.text)
         self.has_tries = any(node.children for node in tree.best_ofs)
 
     @property

@@ -128,7 +128,7 @@ def _verdict(verdict: Verdict, goal: Standing) -> Iterator[str]:
     yield f"    {'passed' if verdict.passed else 'failed':7}  {verdict.source}{commit}{earlier}"
     yield from _quoted(verdict.summary, " " * 13)
     for finding in verdict.findings:
-        place = f" ({finding.file})" if finding.file else ""
+        place = f" ({finding.place})" if finding.file else ""
         yield f"{' ' * 13}finding: {one_line(finding.title)}{place}"
         yield from _quoted(finding.evidence, " " * 15)
 

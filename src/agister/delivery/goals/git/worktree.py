@@ -13,7 +13,7 @@ from agister.delivery.goals.git import branch, kept_work
 from agister.delivery.goals.git.ignored_files import copy_ignored, hook_patterns, withdraw_exposed
 from agister.delivery.goals.git.private_git import copy_filter_keys, reattach, setup_git_dir
 from agister.delivery.goals.git.state import locked, read_paths, state_path, write_paths
-from agister.delivery.goals.model import Goal
+from agister.delivery.goals.model import Goal, Round
 from agister.worktree.checkout.files import remove_tree
 from agister.worktree.git import GitError, Repository, line, repository_at, split_paths
 
@@ -193,14 +193,21 @@ def _entries_of(goal: Goal, root: Path) -> Iterator[Path]:
             yield entry
 
 
+def last_committed(goal: Goal) -> Round | None:
+    return next((each for each in reversed(goal.rounds) if each.commit), None)
+
+
 def diff_of(goal: Goal) -> bytes:
     """Return the goal's committed change as a patch. It needs no worktree."""
-    last = next((each for each in reversed(goal.rounds) if each.commit), None)
+    last = last_committed(goal)
     commit = last.commit if last else branch.tip_of(goal, goal.branch)
     if commit is None:
         return b""
     base = (last and last.base) or branch.fork_point(goal, commit, branch.target_commit(goal))
-    return branch.shared_git(goal, "diff-tree", "-p", "-M", base, commit, "--")
+    # Of the user's settings for diffs, these are the ones that reach diff-tree.
+    config = {"core.quotePath": "false", "diff.suppressBlankEmpty": "false"}
+    arguments = ("diff-tree", "-p", "-M", "-l1000", "--ignore-submodules=none", base, commit, "--")
+    return git(Path(goal.repository), *arguments, env={"GIT_DIR": goal.repository}, config=config)
 
 
 def remove_check_checkout(goal: Goal) -> None:

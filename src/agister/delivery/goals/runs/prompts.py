@@ -35,6 +35,7 @@ _DUTIES = {
 _JUDGING = (
     "Judge the work, by the method of your skill. If nothing must change, the verdict is `pass` "
     "with no findings. Otherwise it is `fail`, with a finding for each thing that must change. "
+    "Give its file, and its line in the file as it is now, where it has one. "
     "Any finding sends the work back, so put lesser remarks in the summary. If an earlier finding "
     "still stands, repeat its title and file exactly. No command in your answer will be run."
 )
@@ -112,8 +113,9 @@ def schema_of(
     if role == "plan":
         fields["checklist"] = {"type": "array", "minItems": 1, "items": _TEXT}
     elif role != "implement":
-        finding = _object({"title": _TEXT, "file": {"type": ["string", "null"]}, "evidence": _TEXT})
-        finding["required"].remove("file")
+        place = {"file": {"type": ["string", "null"]}, "line": {"type": ["integer", "null"]}}
+        finding = _object({"title": _TEXT, **place, "evidence": _TEXT})
+        finding["required"] = ["title", "evidence"]
         fields["findings"] = {"type": "array", "items": finding}
         fields["verdict"] = {"type": "string", "enum": ["pass", "fail"]}
     elif items := items_by_id(goal.round.checklist):
@@ -172,6 +174,8 @@ def _findings(round: Round) -> Iterator[str]:
         yield f"Round {round.number}, from {finding.source}: {finding.title}"
         if finding.file:
             yield f"File: {finding.file}"
+        if finding.file and finding.line:
+            yield f"Line, in that round: {finding.line}"
         yield f"{finding.evidence}\n"
 
 

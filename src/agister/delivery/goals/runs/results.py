@@ -90,11 +90,17 @@ def _account(round: Round, accounts: Json) -> None:
 
 def _findings(skill: str, output: Json) -> list[Finding]:
     """List a judge's findings. Only a pass with no findings gives an empty list."""
-    findings = [Finding(source=skill, **finding) for finding in output["findings"]]
+    findings = [Finding(source=skill, **each | _line(each)) for each in output["findings"]]
     if findings or output["verdict"] == "pass":
         return findings
     title = one_line(output["summary"]).strip() or f"{skill} failed the work and gave no reason"
     return [Finding(source=skill, title=title, evidence=output["summary"])]
+
+
+def _line(finding: Json) -> Json:
+    """JSON Schema takes 7.0 for an integer, and a model may write 0 for no line."""
+    line = finding.get("line") or 0
+    return {"line": int(line) if 0 < line < 2**31 else None}
 
 
 def _add_verdict(

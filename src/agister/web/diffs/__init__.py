@@ -1,0 +1,1 @@
+"""A diff as the pages show it."""
