@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
+from msgspec import structs
+
 from agister.common.advice import agister_command
 from agister.common.errors import AgisterError
 from agister.common.exact_text import readable
@@ -14,10 +16,12 @@ from agister.common.jsonvalues import MAX_DEPTH, as_text, is_deeper_than, plain_
 from agister.common.size_limits import MAX_NOTE, require_within
 from agister.common.text import is_blank, listing, suggest
 from agister.common.vocabulary import ControlVerb, ErrorCategory
+from agister.operations.idempotency import key_is_taken, locked_key, short_marks
 from agister.record import events
 from agister.record.aims import names_step
 from agister.record.approvals import all_approvals, edit_problem, open_approvals
-from agister.record.mailbox import AIMED, Aim, ControlMessage, post
+from agister.record.log.reader import LogReader
+from agister.record.mailbox import AIMED, Aim, ControlMessage, post, waiting_ids
 from agister.record.model import LIVE, Approval, Record
 from agister.record.store import Store
 
@@ -62,10 +66,14 @@ def deliver(store: Store, run_id: str, order: ControlMessage, timeout: float = m
         if is_recorded:
             return record
         if record.status in LIVE:
-            fix = "the order waits in its inbox, so see whether its runner is stopped"
-            raise OrderRefused(f"run {run_id} has not answered in {timeout:g} s", fix)
+            raise _unanswered(run_id, f"in {timeout:g} s")
     cause = f"run {run_id} is {record.status}, so it takes no {order.verb}"
     raise OrderRefused(cause, "name a live run")
+
+
+def _unanswered(run_id: str, when: str) -> OrderRefused:
+    fix = "the order waits in its inbox, so see whether its runner is stopped"
+    return OrderRefused(f"run {run_id} has not answered {when}", fix)
 
 
 def _ignored(order: ControlMessage, cause: str, category: str | None) -> OrderRefused:
@@ -123,10 +131,11 @@ def intervene(
     text: str | None,
     timeout: float,
     scope: InterventionScope | None = None,
+    marks: dict[str, str] | None = None,
 ) -> tuple[Record, str | None]:
     """Send a message to a step or to all, hold a step, or let it go on.
 
-    Also return the id of the hold, if that made one.
+    Also return the id of the hold, if that made one. `marks` are an idempotency key's.
     """
     text, step = None if is_blank(text or "") else text, target.step
     _check_intervention(kind, target, text, scope)
@@ -146,8 +155,37 @@ def intervene(
         if kind == "release_all" and record.paused:
             orders.append(ControlMessage("unpause"))
     for order in orders:
-        record = deliver(store, run_id, order, timeout)
-    return record, order.id if order.id in record.hold_ids.values() else None
+        if marks:
+            record, order_id = _deliver_once(store, run_id, order, timeout, marks)
+        else:
+            record, order_id = deliver(store, run_id, order, timeout), order.id
+    return record, order_id if order_id in record.hold_ids.values() else None
+
+
+def _deliver_once(
+    store: Store, run_id: str, order: ControlMessage, timeout: float, marks: dict[str, str]
+) -> tuple[Record, str]:
+    """Deliver a message unless the run has it already. Also return the id under which it went."""
+    key, body = short_marks(marks)
+    ending = f"-{key}-{body}-{order.verb}"
+    with locked_key(store.home, marks):
+        # The inbox is read first, since a message goes from there to the log.
+        waiting = waiting_ids(store.scratch(run_id)) if store.is_live(run_id) else []
+        recorded = [
+            event.order
+            for event in LogReader(store.folder(run_id)).replay()
+            if isinstance(event, events.Ordered) and event.order
+            if not isinstance(event, events.OrderIgnored)
+        ]
+        for earlier in (*recorded, *waiting):
+            if f"-{key}-" in earlier and f"-{body}-" not in earlier:
+                raise key_is_taken(f"steered run {run_id}")
+            if earlier.endswith(ending):
+                if earlier not in recorded:
+                    raise _unanswered(run_id, "yet")
+                return store.read(run_id), earlier
+        order = structs.replace(order, id=order.id + ending)
+        return deliver(store, run_id, order, timeout), order.id
 
 
 def _check_intervention(

@@ -1,4 +1,7 @@
-"""One run for one idempotency key. The key's digest is in the run's own metadata."""
+"""One act for one idempotency key. The key's digest is kept in what the act makes.
+
+For a run that is its metadata, and for a template or a control message its id.
+"""
 
 import os
 import time
@@ -29,17 +32,27 @@ def was_refused_at_start(record: Record) -> bool:
     return record.status == "refused" and not record.steps
 
 
-def marks_of(key: str, body: msgspec.Struct) -> dict[str, str]:
-    """Return the metadata by which a run is found again for this key."""
+def marks_of(key: str, body: msgspec.Struct, **more: object) -> dict[str, str]:
+    """Return the digests of the key and the request, as a run keeps them in its metadata."""
     if not 0 < len(key.strip()) <= _MAX_LENGTH:
         message = f"the idempotency key must have 1 to {_MAX_LENGTH} characters"
         raise AgisterError(message, field=_FIELD)
-    fields = msgspec.structs.asdict(body)
+    fields = msgspec.structs.asdict(body) | more
     for added in ("worktree", "sandbox"):  # so the digests that earlier versions stored still match
         if not fields.get(added):
             fields.pop(added, None)
     encoded = msgspec.json.encode(fields, order="sorted")
     return {_KEY_MARK: digest(key), _BODY_MARK: digest(encoded)}
+
+
+def short_marks(marks: dict[str, str]) -> tuple[str, str]:
+    """Return the digests of the key and the request, cut to fit in an id."""
+    return hex_of(marks[_KEY_MARK])[:12], hex_of(marks[_BODY_MARK])[:12]
+
+
+def key_is_taken(act: str) -> AgisterError:
+    cause = f"this idempotency key {act} with another body"
+    return AgisterError(cause, "use a new key", field=_FIELD, category="conflict")
 
 
 @contextmanager
@@ -59,12 +72,13 @@ def locked_key(home: Path, marks: dict[str, str]) -> Iterator[int]:
         os.close(descriptor)
 
 
-def earlier_run(store: Store, marks: dict[str, str]) -> Record | None:
+def earlier_run(store: Store, marks: dict[str, str], *, continuing: bool = False) -> Record | None:
     """Return the run that the key started. Raise StartRefused if its body was another."""
-    for entry in find_runs(store, Filter(metadata={_KEY_MARK: marks[_KEY_MARK]})).entries:
+    entries = find_runs(store, Filter(metadata={_KEY_MARK: marks[_KEY_MARK]})).entries
+    for entry in reversed(entries):  # oldest first, since a run that continues it has its marks
         with suppress(DamagedRun):  # deleted since
             record = store.read(entry.run_id)
-            if record.request.resume or was_refused_at_start(record):
+            if (record.request.resume and not continuing) or was_refused_at_start(record):
                 continue
             if record.metadata.get(_BODY_MARK) == marks[_BODY_MARK]:
                 return record

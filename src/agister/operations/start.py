@@ -59,7 +59,20 @@ def forecast_run(scope: Scope, body: RunBody, names: OptionNames) -> Forecast:
     return structs.replace(forecast, error=reworded(forecast.error, names))
 
 
-def continue_run(scope: Scope, name: str, body: ContinueBody) -> Started:
+def continue_run(
+    scope: Scope, name: str, body: ContinueBody, idempotency_key: str | None = None
+) -> Started:
+    if idempotency_key is None:
+        return _start(scope, _continuing(scope, name, body))
+    marks = marks_of(idempotency_key, body, run=name)
+    with locked_key(scope.store.home, marks) as lock:
+        if earlier := earlier_run(scope.store, marks, continuing=True):
+            return Started.of(earlier)
+        request = _continuing(scope, name, body)
+        return _start(scope, structs.replace(request, metadata=request.metadata | marks), [lock])
+
+
+def _continuing(scope: Scope, name: str, body: ContinueBody) -> Request:
     stopped = scope.run(name).record
     scope.project(_directory_of(stopped))
     try:
@@ -68,7 +81,7 @@ def continue_run(scope: Scope, name: str, body: ContinueBody) -> Started:
         error.field, error.category = "run_id", "conflict"
         raise
     # A run that queued for its worktree would keep this request waiting as long.
-    return _start(scope, structs.replace(request, confined=True, wait=False))
+    return structs.replace(request, confined=True, wait=False)
 
 
 def continuation(

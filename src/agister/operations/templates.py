@@ -18,6 +18,7 @@ from agister.common.jsonvalues import is_deeper_than
 from agister.common.secrets.redactor import MARK
 from agister.common.size_limits import MAX_INPUT, read_limited
 from agister.common.text import listing, one_line, shorten, suggest
+from agister.operations.idempotency import key_is_taken, locked_key, marks_of, short_marks
 from agister.operations.start_body import RunBody
 
 FORMAT = 1
@@ -67,8 +68,22 @@ def get_template(home: Path, template_id: str) -> Template:
     return _read(_path_of(home, template_id))
 
 
-def create_template(home: Path, body: TemplateBody) -> Template:
-    return _write(home, secrets.token_hex(6), body)
+def create_template(home: Path, body: TemplateBody, idempotency_key: str | None = None) -> Template:
+    if idempotency_key is None:
+        return _write(home, secrets.token_hex(6), body)
+    marks = marks_of(idempotency_key, body)
+    template_id, _ = short_marks(marks)
+    with locked_key(home, marks):
+        if not (home / f"templates/{template_id}.json").is_file():
+            return _write(home, template_id, body)
+        saved = get_template(home, template_id)
+    if (saved.name, saved.description, set_up_of(saved)) != (
+        body.name,
+        body.description,
+        set_up_of(body),
+    ):
+        raise key_is_taken(f"saved template {template_id}")
+    return saved
 
 
 def replace_template(home: Path, template_id: str, body: TemplateBody) -> Template:

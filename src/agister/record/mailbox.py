@@ -45,6 +45,11 @@ def post(scratch: Path, message: ControlMessage) -> None:
             os.close(bell)
 
 
+def waiting_ids(scratch: Path) -> list[str]:
+    """Return the ids of the messages that the run has not collected yet."""
+    return [path.stem for path in scratch.glob("*.order")]
+
+
 def waiting_cancel(scratch: Path) -> ControlMessage | None:
     """Return a cancel that the run has not collected yet, and leave it there."""
     for path in scratch.glob("*.order"):

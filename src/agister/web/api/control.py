@@ -7,13 +7,14 @@ from msgspec import UNSET, Meta, Struct, UnsetType, structs
 
 from agister.common.errors import AgisterError
 from agister.operations import control
+from agister.operations.idempotency import marks_of
 from agister.operations.start import Started
 from agister.record.aims import current_turns
 from agister.record.approvals import all_approvals, open_approvals
 from agister.record.mailbox import ControlMessage
 from agister.record.model import Approval
 from agister.record.redact import redacted
-from agister.web.api.openapi import action_route, read_route
+from agister.web.api.openapi import IdempotencyKey, action_route, read_route
 from agister.web.site import Site, TheSite
 
 _TIMEOUT = 10  # seconds for which a request waits for the runner
@@ -84,12 +85,15 @@ def cancel(site: TheSite, run_id: FromPath[str]) -> Started:
 
 
 @action_route("/runs/{run_id:str}/interventions")
-def intervene(site: TheSite, run_id: FromPath[str], data: Intervention) -> Started:
+def intervene(
+    site: TheSite, run_id: FromPath[str], data: Intervention, key: IdempotencyKey = None
+) -> Started:
     """Send a message to a step or to all, hold a step, or let it go on.
 
     The answer to a hold also has its `intercept_id`.
     """
-    order = (data.kind, _target_of(data.target), data.text, _TIMEOUT, data.scope)
+    marks = None if key is None else marks_of(key, data)
+    order = (data.kind, _target_of(data.target), data.text, _TIMEOUT, data.scope, marks)
     record, hold_id = control.intervene(site.store, site.run_id(run_id), *order)
     return Intervened(record.run_id, record.status, hold_id)
 

@@ -38,9 +38,14 @@ def forecast(site: TheSite, data: RunBody) -> Forecast:
 
 
 @start_route("/runs/{run_id:str}/continue", opt={"options": CONTINUE_OPTIONS})
-def go_on(site: TheSite, run_id: FromPath[str], data: ContinueBody | None = None) -> Started:
+def go_on(
+    site: TheSite,
+    run_id: FromPath[str],
+    data: ContinueBody | None = None,
+    key: IdempotencyKey = None,
+) -> Started:
     """Go on from where a failed, interrupted or lost run stopped, in a new run."""
-    return continue_run(site, run_id, data or ContinueBody())
+    return continue_run(site, run_id, data or ContinueBody(), key)
 
 
 @read_route("/runs", responses=failures(404))

@@ -29,9 +29,9 @@ def list_templates(site: TheSite) -> Templates:
 
 
 @post("/templates", sync_to_thread=True, responses=failures(409))
-def create_template(site: TheSite, data: TemplateBody) -> Template:
+def create_template(site: TheSite, data: TemplateBody, key: IdempotencyKey = None) -> Template:
     """Save a run's set-up. Its workflow, params and directory are judged when it runs."""
-    return redacted(templates.create_template(site.store.home, data))
+    return redacted(templates.create_template(site.store.home, data, key))
 
 
 @read_route(_ONE, responses=failures(404))

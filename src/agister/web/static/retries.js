@@ -21,7 +21,10 @@ export async function callOnce(method, path, body) {
   try {
     const answer = await call(method, path, body, { "Idempotency-Key": key });
     sessionStorage.removeItem(name);
-    if (isOpen && answer.run_id && path.match(/^\/runs$|\/run$/)) sessionStorage.setItem("repeated", answer.run_id);
+    if (isOpen) {
+      toast(COUNTED_ONCE, 12);
+      sessionStorage.setItem("repeated", Date.now()); // for the page that the form leads to
+    }
     return answer;
   } catch (error) {
     if (error.status < 500) keep(isOpen);
@@ -33,7 +36,5 @@ export async function callOnce(method, path, body) {
   }
 }
 
-if (location.pathname === `/runs/${sessionStorage.getItem("repeated")}`) {
-  sessionStorage.removeItem("repeated");
-  toast(COUNTED_ONCE, 12);
-}
+if (Date.now() - sessionStorage.getItem("repeated") < 10_000) toast(COUNTED_ONCE, 12);
+sessionStorage.removeItem("repeated");
