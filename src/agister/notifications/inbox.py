@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 import msgspec
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 from agister.common.files import digest, hex_of, stamp_of, write_atomically
 from agister.common.home import state_folder
@@ -17,19 +17,22 @@ from agister.common.home import state_folder
 FOLDER = "notifications"
 FILE = "inbox-1.json"  # a new layout takes a new name, so that versions can share a home
 MAX_KEPT = 500
+MAX_TEXT = 1_000
 RunEventType = Literal["run.completed", "run.failed", "run.interrupted", "run.lost", "run.waiting"]
+GoalEventType = Literal["goal.waiting", "goal.done", "goal.failed", "goal.cancelled"]
 
 
 class Notification(Struct, kw_only=True):
     id: str
-    type: str  # a RunEventType, or webhook.failed
+    type: str  # a RunEventType, a GoalEventType, or webhook.failed
     time: str
-    run_id: str
+    run_id: str  # for a goal its latest run, or empty; earlier releases need a text
     workflow: str
     label: str | None = None
     step: str | None = None
     message: str | None = None
     read: bool = False
+    goal_id: str | UnsetType = UNSET
 
 
 class Delivery(Struct, kw_only=True):
@@ -47,6 +50,7 @@ class State(Struct, kw_only=True):
     horizon: str | None = None  # runs with lower ids are not looked at; null before the first poll
     watching: dict[str, int] = {}  # each live run, and the last of its events that was notified
     settled: list[str] = []  # ended runs that the horizon does not cover
+    goals: dict[str, str] | UnsetType = UNSET  # the id of each goal's last notification
 
     @property
     def unread(self) -> int:

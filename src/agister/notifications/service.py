@@ -7,6 +7,7 @@ from functools import partial
 from threading import Event, Thread
 
 from agister.common.errors import reason
+from agister.notifications.goal_news import ReadGoals
 from agister.notifications.inbox import Inbox, warn
 from agister.notifications.watcher import Watcher
 from agister.notifications.webhook_sender import deliver_due
@@ -17,13 +18,13 @@ _POLL = 0.5
 _POLL_AFTER_FAILURE = 5.0
 
 
-def notifying(store: Store, closing: Event) -> AbstractAsyncContextManager[None]:
+def notifying(store: Store, goals: ReadGoals, closing: Event) -> AbstractAsyncContextManager[None]:
     """Return a context in which the watcher and the webhooks run.
 
     The webhooks are read at once, so that a mistake in them stops the server before it starts.
     """
     hooks, inbox = load_hooks(store.home), Inbox(store.home)
-    watcher = Watcher(store, hooks)
+    watcher = Watcher(store, hooks, goals)
     with suppress(OSError):  # the first poll reports it
         watcher.begin()
     senders = (partial(deliver_due, inbox, hook) for hook in hooks)

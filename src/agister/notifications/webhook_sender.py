@@ -12,7 +12,7 @@ from functools import cache
 import anyio.lowlevel
 import httpx
 import msgspec
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
 from agister.common.errors import reason
 from agister.common.text import count
@@ -77,7 +77,8 @@ def _claim(inbox: Inbox, hook: Hook) -> Delivery | None:
 def _give_up(state: State, hook: Hook, delivery: Delivery, why: str) -> None:
     about, tries = delivery.about, count(delivery.attempts, "attempt")
     message = f"{about.type} did not reach the webhook at {hook.host} in {tries} ({why})"
-    warn(f"run {about.run_id}: {message}")
+    subject = f"goal {about.goal_id}" if about.goal_id else f"run {about.run_id}"
+    warn(f"{subject}: {message}")
     state.deliveries.remove(delivery)
     failed = replace(about, id=id_of(delivery.id), type="webhook.failed", time=now())
     state.notifications.append(replace(failed, message=message, step=None, read=False))
@@ -85,7 +86,7 @@ def _give_up(state: State, hook: Hook, delivery: Delivery, why: str) -> None:
 
 def _attempt(hook: Hook, delivery: Delivery) -> str | None:
     """Post the delivery once. Return why it failed, or None."""
-    data, timestamp = asdict(delivery.about), str(int(time.time()))
+    data, timestamp = msgspec.to_builtins(delivery.about), str(int(time.time()))
     del data["read"]
     payload = {"type": data.pop("type"), "timestamp": data.pop("time"), "data": data}
     body = msgspec.json.encode(payload)

@@ -6,13 +6,13 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import get_args
+from typing import Literal, get_args
 from urllib.parse import urlsplit
 
 from msgspec import Struct
 
 from agister.common.errors import AgisterError
-from agister.notifications.inbox import RunEventType, id_of
+from agister.notifications.inbox import GoalEventType, RunEventType, id_of
 from agister.settings.files import DOCUMENT_SUFFIXES, Ref, header_problems, parse, read_source
 from agister.settings.formats.base import Duration, Pause
 from agister.settings.parse.convert import Converter
@@ -27,7 +27,7 @@ _MIN_KEY_BYTES = 16
 class _Webhook(Struct, kw_only=True):
     url: str
     secret_env: str
-    events: list[RunEventType] | None = None
+    events: list[Literal[RunEventType, GoalEventType]] | None = None
     timeout: Duration | None = None
     retry_after: list[Pause] | None = None
 

@@ -1,5 +1,6 @@
 """The routes of one server, put together."""
 
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from pkgutil import iter_modules
@@ -17,6 +18,7 @@ from litestar.types import ASGIApp
 from agister.common.errors import AgisterError
 from agister.common.text import shorten, suggest
 from agister.notifications.service import notifying
+from agister.operations.live.needs import goal_news
 from agister.web import api, pages
 from agister.web.api.openapi import OPENAPI
 from agister.web.auth import API, MAX_BODY, AnyRequest, Guard, is_api
@@ -69,7 +71,7 @@ def make_app(site: Site) -> ASGIApp:
         dependencies={"site": Provide(lambda: site, sync_to_thread=False)},
         guards=[check_scope],
         exception_handlers={Exception: on_error},
-        lifespan=[notifying(site.store, site.closing)],
+        lifespan=[notifying(site.store, partial(goal_news, site.store.home), site.closing)],
         openapi_config=OPENAPI,
         request_max_body_size=MAX_BODY,
         logging_config=None,

@@ -22,6 +22,7 @@ _ROUTES = {
         *("POST /runs", "POST /forecasts", "DELETE /runs/{run_id}"),
         *(f"POST /runs/{{run_id}}/{verb}" for verb in ("continue", "pause", "resume", "cancel")),
         *("POST /runs/{run_id}/interventions", "POST /templates/{template_id}/run"),
+        "POST /runs/{run_id}/programs/{program_id}/stop",
         *("POST /notifications/{notification_id}/read", "POST /notifications/read-all"),
     ),
     "approvals:write": ("POST /runs/{run_id}/approvals/{approval_id}",),

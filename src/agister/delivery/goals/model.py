@@ -16,6 +16,7 @@ SCHEMA = "agister.goal/v1"
 ROLES = ("plan", "implement", "quality", "governance")  # the statuses in which a worker works
 STATUSES = ("todo", *ROLES, "review", "done", "failed", "cancelled")
 WORKFLOW = "workflow"  # the `on` of the invocation that runs a goal's own workflow
+FOR_USER = "you: "  # part of the format: it starts a publication's note that is for the user
 
 
 class Item(Struct, kw_only=True):
@@ -169,6 +170,12 @@ class Publication(Struct, kw_only=True):
     held_since: str | None = None  # since when a failed check has waited for other checks to end
     held_head: str | None = None  # the commit of that check
     note: str | None = None  # what the last sync found it waiting for
+
+    @property
+    def asks_of_user(self) -> str | None:
+        """What the user must see to before it can go on, if anything."""
+        note = self.note or ""
+        return note.removeprefix(FOR_USER) if note.startswith(FOR_USER) else None
 
 
 class Goal(Struct, kw_only=True):

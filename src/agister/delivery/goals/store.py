@@ -13,7 +13,7 @@ import msgspec
 from agister.common.advice import agister_command
 from agister.common.errors import AgisterError, reason
 from agister.common.exit_codes import EXIT_USAGE
-from agister.common.files import write_atomically
+from agister.common.files import stamp_of, write_atomically
 from agister.common.home import state_folder
 from agister.common.locks import is_owned, try_lock
 from agister.common.text import listing
@@ -71,6 +71,10 @@ class GoalStore:
         if isinstance(goal, Unreadable):
             raise UnreadableGoal(goal.problem)
         return goal
+
+    def stamp(self, goal_id: str) -> object:
+        """Return a value that changes whenever the goal does."""
+        return stamp_of(self.folder(goal_id) / _FILE)
 
     def all(self) -> list[Goal | Unreadable]:
         """List the goals oldest first, after any that cannot be read."""

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from agister.common.secrets.json_redactor import Scrubber
 from agister.common.text import one_line
 from agister.engine.capacity.ledger import Ledger, today
 from agister.engine.capacity.order import Obstacle, decide, why_idle
@@ -19,8 +20,9 @@ from agister.record.approvals import open_approvals
 from agister.record.log.codec import DamagedRun
 from agister.record.log.reader import LogReader
 from agister.record.model import LIVE, Record, calls_by_step
+from agister.record.redact import scrubber_of
 from agister.record.store import Store
-from agister.reports.live.programs import programs_of
+from agister.reports.live.programs import command_of, programs_of
 from agister.settings.catalog import Settings
 from agister.settings.layers import find_layers
 
@@ -33,8 +35,10 @@ class LastEvent(Struct):
 
 
 class LiveProgram(Struct, kw_only=True):
+    id: str
     pid: int
     program: str
+    command: str
     run_id: str
     status: str  # the run's
     workflow: str
@@ -157,12 +161,15 @@ def _programs(runs: list[_Run]) -> list[LiveProgram]:
     taken: set[int] = set()
     for run in reversed(runs):  # a nested run is younger than the one around it
         record, calls = run.record, calls_by_step(run.record)
+        scrubber = scrubber_of(record.request)
         for found in list(programs_of(record.run_id, taken)):
             taken.update(found.pids)
             call = calls.get(found.step or "")
             program = LiveProgram(
+                id=found.id,
                 pid=found.pids[0],
                 program=found.name,
+                command=command_of(found.pids[0], scrubber),
                 run_id=record.run_id,
                 status=record.status if run.is_live else "lost",
                 workflow=record.workflow,
@@ -172,13 +179,13 @@ def _programs(runs: list[_Run]) -> list[LiveProgram]:
                 seconds=round(max(time.time() - found.started, 0), 3),
                 memory_bytes=found.memory,
                 processes=len(found.pids),
-                last_event=_described(run.latest.get(found.step, run.latest[None])),
+                last_event=_described(run.latest.get(found.step, run.latest[None]), scrubber),
             )
             programs.append(program)
     return sorted(programs, key=lambda program: -program.seconds)
 
 
-def _described(event: e.Event) -> LastEvent:
+def _described(event: e.Event, scrubber: Scrubber) -> LastEvent:
     detail = None
     match event:
         case e.ToolCalled():
@@ -189,7 +196,8 @@ def _described(event: e.Event) -> LastEvent:
             detail = event.question
         case e.Touched():
             detail = event.path
-    return LastEvent(e.type_of(event), event.time, _ago(event.time), detail and one_line(detail))
+    detail = detail and one_line(scrubber.text(detail))
+    return LastEvent(e.type_of(event), event.time, _ago(event.time), detail)
 
 
 def _ago(moment: str) -> float:
@@ -212,7 +220,8 @@ def _queued(tickets: list[Ticket], spent: float, runs: dict[str, _Run]) -> Itera
 def _own_waits(run: _Run) -> Iterator[Wait]:
     record = run.record
     for approval in open_approvals(record):
-        yield run.wait(approval.step, "approval", one_line(approval.question))
+        question = scrubber_of(record.request).text(approval.question)
+        yield run.wait(approval.step, "approval", one_line(question))
     if record.paused:
         yield run.wait(None, "paused", "the run is paused")
     for held in record.held:

@@ -8,6 +8,10 @@ from agister.web.site import TheSite
 
 _STYLES = {  # the status whose colour it takes, and its words
     "run.waiting": ("paused", "asked for approval"),
+    "goal.waiting": ("paused", "goal needs you"),
+    "goal.done": ("completed", "goal done"),
+    "goal.failed": ("failed", "goal failed"),
+    "goal.cancelled": ("skipped", "goal cancelled"),
     "webhook.failed": ("failed", "webhook failed"),
 }
 

@@ -6,8 +6,9 @@ from litestar import Response
 from litestar.params import FromPath, FromQuery
 
 from agister.common.errors import AgisterError
-from agister.record.index.entries import Entry, Filter, microseconds, started_at
-from agister.record.index.query import Page, find_runs
+from agister.operations.live.needs import list_needs
+from agister.record.index.entries import Entry, microseconds, started_at
+from agister.record.index.query import Page
 from agister.record.journal import RECORD, record_json
 from agister.record.log_cache import log_of
 from agister.record.model import LIVE
@@ -22,6 +23,7 @@ from agister.web.runview.view import RunView
 from agister.web.site import TheSite
 
 _PAGE = 50
+_MAX_WAITING = 5
 
 
 @page_route("/")
@@ -31,7 +33,6 @@ def runs_page(request: AnyRequest, site: TheSite, before: FromQuery[str] = "") -
             raise AgisterError("`before` is not the whole id of a run; start from the newest runs")
         return {"listed": site.runs(form.as_filter(), _PAGE, before or None)}
 
-    paused = find_runs(site.store, Filter(statuses=["paused"])).entries
     return filtered_page(
         "runs.html",
         request,
@@ -39,7 +40,7 @@ def runs_page(request: AnyRequest, site: TheSite, before: FromQuery[str] = "") -
         find,
         before=before,
         listed=Page([], has_more=False),
-        waiting=[(run, approval) for run in reversed(paused) for approval in run.waiting],
+        waiting=list_needs(site.store.home, _MAX_WAITING, with_goals=False),
         scrub=scrubber_of().text,
         seconds_of=_seconds,
     )

@@ -16,7 +16,7 @@ from agister.delivery.goals.config import remote_settings
 from agister.delivery.goals.git import branch
 from agister.delivery.goals.git.merge import require_candidate
 from agister.delivery.goals.git.remote import fetch_base, fetch_branch
-from agister.delivery.goals.model import Goal, Intake, Publication
+from agister.delivery.goals.model import FOR_USER, Goal, Intake, Publication
 from agister.delivery.goals.publishing.publish import is_published, publish
 from agister.delivery.goals.store import GoalStore
 from agister.delivery.goals.syncing.checks import Checks, read_checks
@@ -76,7 +76,8 @@ class Sync:
         if head is None and self._publication.commit:
             refspec = f"{self._publication.commit}:refs/heads/{goal.branch}"
             restore = git_command(Path(goal.directory), "push", remote, refspec)
-            self._wait(f"you: its branch was deleted; cancel it, or put that back with `{restore}`")
+            fix = f"cancel it, or put that back with `{restore}`"
+            self._wait(f"{FOR_USER}its branch was deleted; {fix}")
         if not is_published(goal):
             head = self._push(head)
         if forge and pull_request and head:
@@ -142,7 +143,9 @@ class Sync:
         if spent >= self._publication.max_rounds:
             more = agister_command("goals", "sync", self._goal.goal_id, "--more-rounds", "1")
             fix = f"`{more}` allows another"
-            self._wait(f"you: {reason}, but its cap of {count(spent, 'round')} is spent; {fix}")
+            self._wait(
+                f"{FOR_USER}{reason}, but its cap of {count(spent, 'round')} is spent; {fix}"
+            )
         if self._read_only:
             self._wait(f"a round, as {reason}")
         require_candidate(self._goal)
@@ -194,7 +197,7 @@ def _waits_for(checks: Checks, goal: Goal, head: str) -> str:
         failed = f" ({names_of(checks.failed)} failed)" if checks.failed else ""
         return f"{names_of(checks.pending)} to end{failed}"
     if checks.answered:
-        return f"you: {names_of(checks.answered)} still failed after its round changed nothing"
+        return f"{FOR_USER}{names_of(checks.answered)} still failed after its round changed nothing"
     if checks.failed_on_base:
         return f"a review or a merge ({names_of(checks.failed_on_base)} failed on the base too)"
     round, events = goal.round, goal.publication.events if goal.publication else []

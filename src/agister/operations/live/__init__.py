@@ -1,0 +1,1 @@
+"""What goes on in a home right now: what waits for the user, and its live programs."""
