@@ -28,12 +28,13 @@ def test_runs_from_the_command_line_are_told_and_can_be_marked(box):
         assert "Ship &lt;b&gt;it" in server.pages.get("/notifications").text
         started.process.terminate()
         ended = told(server, run_id, "run.interrupted")
-        assert inbox(server) == [ended, asked]
+        assert inbox(server) == [ended, asked | {"read": True}]
         assert server.api.get("/notifications?limit=1").json()["has_more"]
 
-        assert server.api.post(f"/notifications/{asked['id']}/read").json()["read"]
         assert inbox(server, unread=True) == [ended]
         assert server.api.get("/notifications/unread-count").json() == {"count": 1}
+        assert server.api.post(f"/notifications/{ended['id']}/read").json()["read"]
+        assert inbox(server, unread=True) == []
         assert server.api.post("/notifications/nothing/read").status_code == 404
         assert server.api.post("/notifications/read-all").json() == {"count": 0}
         assert [each.read for each in Inbox(box.home).read().notifications] == [True, True]

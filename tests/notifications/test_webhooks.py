@@ -12,6 +12,7 @@ import pytest
 from agister.notifications.inbox import Inbox
 from support.box import wait_for
 from support.control import workflow
+from support.delivery.goals import shell_goals
 from support.web.event_streams import inbox, told
 from support.web.server import Server, serving
 
@@ -125,3 +126,20 @@ def test_a_delivery_outlives_a_killed_server_with_its_id(box, receiver):
         assert inbox(server) == [told(server, run_id, "run.completed")]
     (before, _), (after, _) = receiver.got["/a"]
     assert before["webhook-id"] == after["webhook-id"]
+
+
+def test_a_goals_runs_reach_webhooks_as_before_and_the_goal_only_those_that_ask(box, receiver):
+    box.settings({"webhooks.yaml": hooks(receiver, all={}, goals={"events": ["goal.waiting"]})})
+    shell_goals(box)
+    with serving(box, env=ENV) as server:
+        goal = box.cli("goals", "add", "Do the work.").out.strip()
+        box.cli("goals", "work")
+        (rung,) = wait_for(lambda: inbox(server))
+        wait_for(lambda: not Inbox(box.home).read().deliveries)
+    sent = {path: [json.loads(body) for _, body in got] for path, got in receiver.got.items()}
+    runs = sorted(folder.name for folder in box.home.glob("runs/2*"))
+    assert sorted((e["data"]["run_id"], e["type"]) for e in sent["/all"]) == [
+        (run_id, "run.completed") for run_id in runs
+    ]
+    assert [(e["type"], e["data"]["goal_id"]) for e in sent["/goals"]] == [("goal.waiting", goal)]
+    assert (rung["goal_id"], rung["run_id"]) == (goal, runs[-1])
