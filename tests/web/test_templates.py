@@ -130,5 +130,9 @@ def test_a_secret_is_not_shown_and_no_form_can_save_the_mark_over_it(server):
     secret = "ghp_" + "a1B2" * 9
     path = save(server, text={"words": f"use {secret}"})
     page = server.pages.get(path).text
-    assert "which a form would lose" in page
+    assert "A secret in this template is hidden" in page
+    shown = server.api.get(path).json()["text"]["words"]
+    assert fault(server.api.patch(path, json={"set": {"text.words": shown}})) == (422, "text")
+    assert server.api.patch(path, json={"set": {"name": "Renamed"}}).status_code == 200
+    assert secret in (server.box.home / f"{path[1:]}.json").read_text()
     assert secret not in page + server.api.get(path).text + server.pages.get("/templates").text

@@ -32,7 +32,7 @@ _ROUTES = {
     ),
     "templates:write": (
         "POST /templates",
-        *(f"{method} /templates/{{template_id}}" for method in ("PUT", "DELETE")),
+        *(f"{method} /templates/{{template_id}}" for method in ("PUT", "PATCH", "DELETE")),
     ),
 }
 _SCOPE_OF = {route: scope for scope, routes in _ROUTES.items() for route in routes}

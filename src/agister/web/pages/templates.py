@@ -5,9 +5,9 @@ from functools import cache
 from litestar.params import FromPath
 
 from agister.common.errors import AgisterError
-from agister.common.jsonvalues import map_strings
-from agister.common.text import printable
-from agister.operations.templates import Template, all_templates, get_template, set_up_of
+from agister.operations.templates.model import Template
+from agister.operations.templates.problems import with_problems
+from agister.operations.templates.store import all_templates, get_template
 from agister.plan.model import Plan
 from agister.plan.resolver import Resolver
 from agister.record.redact import redacted
@@ -20,7 +20,7 @@ from agister.web.site import Site, TheSite
 @page_route("/templates")
 def templates_page(site: TheSite) -> Html:
     resolver_in = cache(lambda directory: _resolver(site, directory))
-    templates = [redacted(each) for each in all_templates(site.store.home)]
+    templates = with_problems(site, all_templates(site.store.home))
     plans = {each.id: _plan(resolver_in(each.dir), each) for each in templates}
     paid = {template_id: paid_agents(plan) for template_id, plan in plans.items()}
     return page(
@@ -30,7 +30,8 @@ def templates_page(site: TheSite) -> Html:
 
 @page_route("/templates/{template_id:str}")
 def template_page(site: TheSite, template_id: FromPath[str]) -> Html:
-    saved = get_template(site.store.home, template_id)
+    stored = get_template(site.store.home, template_id)
+    [saved] = with_problems(site, [stored])
     if saved.problem:
         raise AgisterError(saved.problem, category="conflict")
     resolver = _resolver(site, saved.dir)
@@ -39,7 +40,7 @@ def template_page(site: TheSite, template_id: FromPath[str]) -> Html:
         saved=saved,
         fields=fields_of(_plan(resolver, saved), saved),
         agents=resolver.settings.names("agent") if resolver else [],
-        is_editable=_survives_a_form(saved),
+        hides_secret=redacted(stored) != stored,
     )
 
 
@@ -55,10 +56,3 @@ def _plan(resolver: Resolver | None, template: Template) -> Plan | None:
     if resolver and template.workflow and resolver.settings.get(Ref("workflow", template.workflow)):
         return resolver.workflow(template.workflow)[0]
     return None
-
-
-def _survives_a_form(template: Template) -> bool:
-    """Tell whether a form would save it unchanged. It would save marks in place of secrets."""
-    fields = [template.name, template.description, set_up_of(template)]
-    is_shown = redacted(template) == template and map_strings(fields, printable) == fields
-    return is_shown and all(template.text.values())

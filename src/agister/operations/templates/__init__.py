@@ -1,0 +1,1 @@
+"""Saved run set-ups with `{{variables}}` in their texts."""
