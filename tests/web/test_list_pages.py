@@ -89,7 +89,10 @@ def test_a_cost_that_is_wholly_unknown_has_a_mark_and_no_bar(server):
 
 
 def test_the_versions_of_a_prompt_are_charted_apart(server):
-    assert len(re.findall(r"<td>\S*p [0-9a-f]{8}</td>", html(server, "/charts?by=prompt"))) == 2
+    text, date = html(server, "/charts?by=prompt"), r"\d{4}-\d\d-\d\d \d\d:\d\d"
+    used = rf'\s*<td class="used"><time[^>]*>{date}</time></td>'
+    assert len(re.findall(rf"<td>\S*p [0-9a-f]{{8}}</td>{used}{used}", text)) == 2
+    assert len(re.findall(rf"p [0-9a-f]{{8}}</text>.*\n.*\n.*>{date} to {date}<", text)) == 2 * 3
 
 
 def test_a_run_does_not_part_from_itself(server):

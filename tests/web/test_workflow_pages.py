@@ -72,6 +72,23 @@ def test_each_field_has_its_layer_file_and_line_and_a_prompt_its_text(server):
     assert "prompts/p.md Do the work." in said
 
 
+def test_each_field_within_steps_has_its_own_line(server):
+    lines = (server.box.home / "settings/workflows/shapes.yaml").read_text().splitlines()
+    said = words(server, "/workflows/shapes")
+    for field, value, source in [
+        ("steps[0]. run", "git ls-files", "node: list"),
+        ("steps[1].parallel.steps[1]. ask", "What is wrong?", "node: right"),
+        ("steps[2].for_each.steps[0]. with.words", "${item}", "node: inner"),
+        ("steps[3]. repeat.max", "3", "max: 3"),
+        ("steps[4].branch[1].steps[0]. run", "echo few", "node: few"),
+    ]:
+        line = next(number for number, text in enumerate(lines, 1) if source in text)
+        assert f"{field} {value} home shapes.yaml:{line} " in said
+    assert re.search(r"steps\[0\]\. run cat home say\.yaml:\d", said)  # of the workflow within
+    steps = server.api.get("/workflows/shapes").json()["documents"][0]["fields"]["steps"]
+    assert (len(steps["value"]), steps["inner"]["steps[3].repeat.max"]["value"]) == (5, 3)
+
+
 def test_the_graph_has_every_kind_of_step_in_order(server):
     drawn = [
         "list command reads git ls-files",

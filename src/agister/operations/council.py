@@ -77,6 +77,17 @@ def council_request(
     )
 
 
+def seated_names(request: Request, settings: Settings, council: str | None) -> list[str]:
+    """Name the members that a council's request seats. A broken saved council seats none."""
+    if council is None:
+        generated = json.loads(request.documents[f"councils/{_GENERATED_COUNCIL}.yaml"])
+        return [member["name"] for member in generated["members"]]
+    document = settings.get(Ref("council", council))
+    if document is None or document.problems:
+        return []
+    return [member.name for member in document.value.members]
+
+
 def _question(topic: str, description: str, documents: Mapping[str, str]) -> dict[str, str]:
     params = {"topic": topic, "description": description}
     for field, text in params.items():

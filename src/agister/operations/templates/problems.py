@@ -13,7 +13,13 @@ from msgspec import structs
 from agister.common.errors import AgisterError
 from agister.common.text import shorten, suggest
 from agister.engine.project import Project, require_document
-from agister.operations.council import checked_guardrails, checked_outputs, council_request
+from agister.operations.council import (
+    NAME,
+    checked_guardrails,
+    checked_outputs,
+    council_request,
+    seated_names,
+)
 from agister.operations.request import make_request
 from agister.operations.scope import Scope
 from agister.operations.start_body import RunBody, check_body
@@ -149,7 +155,7 @@ class _Check:
                     resolver = Resolver(project.settings, agents)
                     self._findings("council_id", resolver.resolve(ref)[1])
         with self._about(None):
-            council_request(
+            request = council_request(
                 self._scope.store.home,
                 project.directory,
                 body.topic or "",
@@ -158,3 +164,8 @@ class _Check:
                 size=body.size,
                 agent=agents.get("*"),
             )
+            if not variable_uses([body.mode, body.council_id]):
+                self._nodes(
+                    "the council has no member",
+                    [NAME, *seated_names(request, project.settings, body.council_id)],
+                )

@@ -50,13 +50,14 @@ async function showChanges(box) {
 const isStale = (error) => error.field === "revision";
 const isDeleted = (error) => error.status === 404 && error.field === "template_id";
 
-edit?.addEventListener("refused", async ({ detail: error }) => {
+edit?.addEventListener("refused", async (event) => {
+  const error = event.detail;
   if (!isStale(error) && !isDeleted(error)) return;
+  event.preventDefault();
   const box = document.getElementById(isStale(error) ? "changed" : "deleted");
   for (const each of edit.querySelectorAll("#changed, #deleted")) each.hidden = true;
-  if (isStale(error) && !(await showChanges(box))) return;
-  edit.querySelector(".problem").textContent = "";
-  box.hidden = false;
+  box.hidden = isStale(error) && !(await showChanges(box));
+  edit.querySelector(".problem").textContent = box.hidden ? error.message : "";
   box.focus();
 });
 
