@@ -122,7 +122,8 @@ def test_editing_keeps_whatever_was_not_touched(server, visit):
     page.get_by_label("Name", exact=True).fill("All")
     button(page, "Save template").click()
     page.wait_for_url(re.compile("#template-"))
-    assert server.api.get(path).json() == saved | {"name": "All"}
+    after = server.api.get(path).json()
+    assert after == saved | {"name": "All", "revision": after["revision"]}
 
 
 def test_no_page_scrolls_sideways_on_a_phone(server, visit):

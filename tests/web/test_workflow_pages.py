@@ -73,7 +73,7 @@ def test_each_field_has_its_layer_file_and_line_and_a_prompt_its_text(server):
 
 
 def test_each_field_within_steps_has_its_own_line(server):
-    lines = (server.box.home / "settings/workflows/shapes.yaml").read_text().splitlines()
+    lines = next(server.box.home.rglob("workflows/shapes.yaml")).read_text().splitlines()
     said = words(server, "/workflows/shapes")
     for field, value, source in [
         ("steps[0]. run", "git ls-files", "node: list"),

@@ -52,8 +52,8 @@ def council_request(
     """
     params = _question(topic, description or "", documents or {})
     if mode is not None and mode not in MODES:
-        message = f"there is no mode {shorten(mode, 60)!r}; {suggest(mode, MODES)}"
-        raise AgisterError(message, field="mode")
+        cause = f"there is no mode {shorten(mode, 60)!r}"
+        raise AgisterError(cause, suggest(mode, MODES), field="mode")
     if council is not None and size is not None:
         message = "a saved council has its own size; give the council or a size, not both"
         raise AgisterError(message, field="size")
@@ -157,7 +157,7 @@ def checked_guardrails(guardrails: Mapping[str, Any]) -> dict[str, Any]:
     known = Guardrails.__struct_fields__
     for name in flat:
         if name not in known:
-            raise AgisterError(f"there is no guardrail {name!r}; {suggest(name, known)}")
+            raise AgisterError(f"there is no guardrail {name!r}", suggest(name, known))
     if isinstance(flat.get("timeout"), str):
         flat["timeout"], _ = checked_limits(flat["timeout"], None)
     try:

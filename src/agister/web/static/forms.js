@@ -81,7 +81,9 @@ addEventListener("submit", async (event) => {
   busy.add(form);
   form.ariaBusy = "true";
   try {
-    const answer = await callOnce(...api.split(" "), bodyOf(form, submitter));
+    const detail = { api, body: bodyOf(form, submitter) };
+    form.dispatchEvent(new CustomEvent("sending", { detail })); // a listener may put another body in
+    const answer = await callOnce(...api.split(" "), detail.body);
     report(form, null);
     form.dispatchEvent(new CustomEvent("answered", { bubbles: true, detail: answer }));
     if (then === "stay") return;

@@ -13,12 +13,18 @@ let isUnloaded = false; // the address has changed, and the page has not
 const place = () => location.pathname + location.search;
 let shown = place();
 
+// A link within the page resets its filters, but not a form that is yet to be sent.
+const typed = new WeakSet();
+const holdsTyped = (node) => [node, node.closest("select"), ...node.querySelectorAll("[name]")].some((field) => typed.has(field));
+addEventListener("input", ({ target }) => target.form?.matches("[data-api]") && typed.add(target));
+addEventListener("reset", ({ target }) => [...target.elements].forEach((field) => typed.delete(field)));
+
 // What a person opened or typed stays through a refresh, and through the answer to a form.
 const keeping = (keepsInput) => ({
   ignoreActiveValue: true,
   callbacks: {
     beforeNodeMorphed: (node) => !node.hasAttribute?.("data-keep"),
-    beforeAttributeUpdated: (name) => !(keepsInput && ["open", "value", "checked", "selected"].includes(name)),
+    beforeAttributeUpdated: (name, node) => !(["open", "value", "checked", "selected"].includes(name) && (keepsInput || holdsTyped(node))),
   },
 });
 
@@ -111,10 +117,10 @@ addEventListener("click", (event) => {
   event.preventDefault();
   go(link.getAttribute("href"));
 });
-// A link to a #part of the page fires this too, and must leave the page as it is.
 addEventListener("connection", ({ detail: trouble }) => {
   if (!trouble && isUnloaded) isBehind = true;
 });
+// A link to a #part of the page fires this too, and must leave the page as it is.
 addEventListener("popstate", () => place() !== shown && load(location.href, false));
 document.addEventListener("visibilitychange", follow);
 follow();

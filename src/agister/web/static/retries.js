@@ -12,14 +12,15 @@ async function nameOf(path, body) {
   return `sent ${new Uint32Array(digest).join("-")}`;
 }
 
-export async function callOnce(method, path, body) {
-  if (method !== "POST") return call(method, path, body);
+export async function callOnce(method, url, body) {
+  if (method !== "POST") return call(method, url, body);
+  const path = url.replace(/\?revision=.*/, ""); // a press stays the same one if its template has changed
   const name = await nameOf(path, body);
   const { key, isOpen } = JSON.parse(sessionStorage.getItem(name)) ?? { key: crypto.randomUUID() };
   const keep = (isOpen) => sessionStorage.setItem(name, JSON.stringify({ key, isOpen }));
   keep(true);
   try {
-    const answer = await call(method, path, body, { "Idempotency-Key": key });
+    const answer = await call(method, url, body, { "Idempotency-Key": key });
     sessionStorage.removeItem(name);
     if (isOpen) {
       toast(COUNTED_ONCE, 12);

@@ -50,10 +50,8 @@ async function showChanges(box) {
 const isStale = (error) => error.field === "revision";
 const isDeleted = (error) => error.status === 404 && error.field === "template_id";
 
-edit?.addEventListener("refused", async (event) => {
-  const error = event.detail;
+edit?.addEventListener("refused", async ({ detail: error }) => {
   if (!isStale(error) && !isDeleted(error)) return;
-  event.preventDefault();
   const box = document.getElementById(isStale(error) ? "changed" : "deleted");
   for (const each of edit.querySelectorAll("#changed, #deleted")) each.hidden = true;
   box.hidden = isStale(error) && !(await showChanges(box));
@@ -65,7 +63,7 @@ const list = document.getElementById("templates");
 
 list?.addEventListener("refused", (event) => {
   if (!isStale(event.detail) && !isDeleted(event.detail)) return;
-  event.preventDefault();
+  event.target.querySelector(".problem").textContent = "";
   const box = event.target.closest("article").querySelector("[data-stale]");
   box.hidden = false;
   box.querySelector("button").focus();
