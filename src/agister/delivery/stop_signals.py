@@ -14,5 +14,9 @@ class StopSignals:
         for number in self._reasons:
             signal.signal(number, self._note)
 
+    def interrupt(self) -> None:
+        """Stop as Ctrl-C does, from any thread."""
+        self.reason = self.reason or self._reasons.get(signal.SIGINT, "interrupted")
+
     def _note(self, number: int, _: object) -> None:
         self.reason = self.reason or self._reasons[number]

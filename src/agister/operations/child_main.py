@@ -100,6 +100,15 @@ def main(job_descriptor: str, home: str) -> None:
 
             merge_accepted(Path(home), job["goal"])
             caller.leave(ChildReport())
+        elif "publish" in job:
+            from agister.operations.board.publishing import publish_here
+
+            publish_here(Path(home), **job["publish"])
+            caller.leave(ChildReport())
+        elif "work" in job:
+            from agister.operations.board.workers import work_here
+
+            work_here(Path(home), job["work"], lambda: caller.leave(ChildReport()))
         else:
             caller.leave(_run(Path(home), job, caller))
     except AgisterError as error:

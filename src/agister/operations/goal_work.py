@@ -15,20 +15,12 @@ from agister.delivery.goals.transitions import FINISHED
 from agister.delivery.goals.view import Standing, all_views
 from agister.delivery.goals.worker import Worker
 from agister.delivery.goals.worker_state import SharedBudget, WorkerState
+from agister.delivery.goals.workers import Launch, Workers, WorkOptions
 
 if TYPE_CHECKING:
     from agister.delivery.goals.syncing.follower import Follower
 
 Say = Callable[[str], None]
-
-
-class WorkOptions(Struct):
-    parallel: int
-    max_cost_usd: float | None
-    auto_accept: bool
-    verify_only: bool
-    publish: bool
-    watch: float | None  # seconds between looks at a pull request
 
 
 class SyncOptions(Struct):
@@ -46,7 +38,9 @@ class WorkReport(Struct):
     has_failed: bool
 
 
-def work_on_goals(home: Path, directory: Path, options: WorkOptions, say: Say) -> WorkReport:
+def work_on_goals(
+    home: Path, directory: Path, options: WorkOptions, say: Say, launch: Launch | None = None
+) -> WorkReport:
     """Work on a repository's goals, until none can go further or a signal comes."""
     here, budget = str(repository_of(directory).common_dir), SharedBudget(options.max_cost_usd)
     state = WorkerState(GoalStore(home), say, budget, options.auto_accept, options.verify_only)
@@ -55,7 +49,12 @@ def work_on_goals(home: Path, directory: Path, options: WorkOptions, say: Say) -
         from agister.delivery.goals.syncing.follower import Follower
 
         follower = Follower(state, publishes=options.publish, syncs=bool(watch), interval=watch)
-    return _work(state, lambda goal: goal.repository == here, options.parallel, follower)
+    worker = Worker(state, lambda goal: goal.repository == here, options.parallel)
+    worker.check()
+    with Workers(home).listed(state, directory, here, "work", options, launch) as listing:
+        report = _work(state, worker, follower)
+        listing.has_failed = report.has_failed
+    return report
 
 
 def sync_goals(
@@ -78,7 +77,17 @@ def sync_goals(
 
     state = WorkerState(goals, say, SharedBudget(options.max_cost_usd), read_only=options.read_only)
     follower = Follower(state, publishes=False, syncs=True)
-    return _work(state, is_own, options.parallel, follower, named)
+    worker = Worker(state, is_own, options.parallel)
+    worker.check()
+    if options.read_only:
+        return _work(state, worker, follower, named)
+    first = goals.read(named[0]) if named else None
+    place = (Path(first.directory), first.repository) if first else (directory, str(here))
+    choices = WorkOptions(options.parallel, options.max_cost_usd)
+    with Workers(home).listed(state, *place, "sync", choices) as listing:
+        report = _work(state, worker, follower, named)
+        listing.has_failed = report.has_failed
+    return report
 
 
 def _published(goals: GoalStore, name: str) -> str:
@@ -91,14 +100,9 @@ def _published(goals: GoalStore, name: str) -> str:
 
 
 def _work(
-    state: WorkerState,
-    is_own: Callable[[Goal], bool],
-    parallel: int,
-    follower: "Follower | None",
-    named: list[str] | None = None,
+    state: WorkerState, worker: Worker, follower: "Follower | None", named: list[str] | None = None
 ) -> WorkReport:
-    worker = Worker(state, is_own, parallel)
-    worker.check()
+    is_own = worker.is_own
     worker.work(follower.step if follower else None)
     seen, errors = (follower.seen, follower.errors) if follower else ((), {})
     known, touched = all_views(state.goals), {*worker.taken, *seen, *(named or ())}

@@ -47,7 +47,8 @@ def change_goal(scope: Scope, name: str, action: Callable[..., object], *args: o
     try:
         action(scope.store.home, goal.goal_id, *args)
     except AgisterError as error:
-        error.category, error.field = "conflict", "commit" if error.field == "commit" else "goal_id"
+        is_of_body = error.field in ("commit", "allow_unpushed")
+        error.category, error.field = "conflict", error.field if is_of_body else "goal_id"
         raise
     except OSError as error:
         message = f"the goal could not be changed ({reason(error)})"

@@ -28,8 +28,13 @@ _ROUTES = {
     "approvals:write": ("POST /runs/{run_id}/approvals/{approval_id}",),
     "goals:write": tuple(
         f"POST /goals/{{goal_id}}/{verb}"
-        for verb in ("accept", "decline", "pause", "cancel", "retry")
+        for verb in ("accept", "decline", "pause", "cancel", "retry", "refresh")
     ),
+    "goals:work": (
+        *("POST /goals", "POST /goals/{goal_id}/max-rounds"),
+        *("POST /workers", "POST /workers/{worker_id}/stop"),
+    ),
+    "goals:publish": ("POST /goals/{goal_id}/publish",),
     "templates:write": (
         "POST /templates",
         *(f"{method} /templates/{{template_id}}" for method in ("PUT", "PATCH", "DELETE")),
@@ -60,6 +65,16 @@ def require_scope(site: Site, connection: ASGIConnection[Any, Any, Any, Any]) ->
     run_id = connection.path_params.get("run_id") if scope == "runs:write" else None
     if run_id and "goals:write" not in token.scopes and _is_of_a_goal(site, run_id):
         raise _lacks(token, "goals:write", "a goal's run")
+
+
+def has_scopes(token: Token | None, *scopes: str) -> bool:
+    return token is None or set(scopes).issubset(token.scopes)
+
+
+def require_also(token: Token | None, scope: str, what: str) -> None:
+    """Refuse a choice in the body that takes more than the route's own scope."""
+    if token and scope not in token.scopes:
+        raise _lacks(token, scope, what)
 
 
 def _is_of_a_goal(site: Site, name: str) -> bool:

@@ -17,7 +17,10 @@ from agister.common.files import digest, write_atomically
 from agister.common.home import state_folder
 from agister.common.text import is_blank, listing, shorten, suggest
 
-SCOPES = ("runs:write", "approvals:write", "goals:write", "templates:write")
+SCOPES = (
+    *("runs:write", "approvals:write", "goals:write", "goals:work", "goals:publish"),
+    "templates:write",
+)
 _FOLDER = "tokens"
 _FORM = re.compile(r"agister_([0-9a-f]{12})_[0-9a-f]{48}")  # the redactor knows this too
 _MAX_NAME = 100

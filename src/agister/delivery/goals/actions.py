@@ -104,6 +104,7 @@ def accept(home: Path, goal_id: str, commit: str | None = None, verify_only: boo
     with GoalStore(home).change(goal_id) as goal:
         acceptable_commit(goal, home, commit)
         goal.accepting, goal.verify_only, goal.paused = True, verify_only, False
+        goal.refusal = None
     return goal
 
 

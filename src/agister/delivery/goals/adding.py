@@ -35,6 +35,7 @@ class GoalOptions(Struct, frozen=True, kw_only=True):
     manual_accept: bool = False
     base: str | None = None
     branch: str | None = None
+    marks: Mapping[str, str] | None = None  # by which a repeated request finds the goal
 
 
 def add(home: Path, request: str, options: GoalOptions, images: Sequence[Image] = ()) -> Goal:
@@ -89,10 +90,12 @@ def new_goal(
         after=waits_for,
         sandbox=options.sandbox,
         manual_accept=options.manual_accept,
+        marks=dict(options.marks or {}),
     )
     add_round(goal, "request", request)
     if run := options.run:
         goal.workflow, goal.params, goal.text_params = run.workflow, run.params, run.text_params
+        goal.confined = run.confined
     elif options.params:
         goal.params = {readable(name): readable(value) for name, value in options.params.items()}
     require_within("the text of all params", str(goal.params), MAX_BRIEF, field="params")

@@ -8,7 +8,7 @@ from typing import Any
 from msgspec import UNSET, Struct, UnsetType, field
 
 from agister.common.errors import Fix
-from agister.delivery.forge.model import ForgeProject
+from agister.delivery.forge.model import Check, ForgeProject
 from agister.record.model import Cost
 from agister.record.request import PinnedImage
 
@@ -130,6 +130,17 @@ class Fault(Struct, kw_only=True):
     fixes: list[Fix] | UnsetType = UNSET
 
 
+class Refusal(Struct, kw_only=True):
+    """Why a goal that has not failed went no further. Whoever asked may no longer be listening."""
+
+    action: str  # merge, work, publish or sync
+    time: str
+    message: str
+    cause: str  # `message` without the fixes
+    fixes: list[Fix] = []
+    field: str | None = None
+
+
 class Transition(Struct, kw_only=True):
     time: str
     status: str
@@ -170,6 +181,15 @@ class Publication(Struct, kw_only=True):
     held_since: str | None = None  # since when a failed check has waited for other checks to end
     held_head: str | None = None  # the commit of that check
     note: str | None = None  # what the last sync found it waiting for
+    notices: list[str] = []  # what the last publishing called out, such as changed CI files
+
+
+class SeenChecks(Struct):
+    """A pull request's checks, as the last look at it found them."""
+
+    commit: str
+    time: str
+    checks: list[Check]
 
     @property
     def asks_of_user(self) -> str | None:
@@ -201,6 +221,8 @@ class Goal(Struct, kw_only=True):
     base_remote: str | None = None  # it stands on this remote's `target`, and not on the local one
     publication: Publication | None = None
     sandbox: bool = False  # its agents, set-ups and checks run in one
+    confined: bool = False  # its workflow's file params must lie in its worktree
+    marks: dict[str, str] = {}  # digests of the idempotency key and the body that added it
     status: str = "todo"
     paused: bool = False
     accepting: bool = False  # merge it once it has passed
@@ -210,6 +232,7 @@ class Goal(Struct, kw_only=True):
     recoveries: int = 0  # rounds of the budget that are spent
     rounds: list[Round] = []
     error: Fault | None = None
+    refusal: Refusal | None = None  # until it moves on, or that is tried again with success
     merged: str | None = None
     kept: str | None = None  # the folder with what its worktree held, and no commit does
     history: list[Transition] = []

@@ -22,7 +22,7 @@ from agister.delivery.goals.runs.jobs import Jobs
 from agister.delivery.goals.runs.requests import binding_request, may_edit, workflow_request
 from agister.delivery.goals.runs.workflow_check import plan_of
 from agister.delivery.goals.syncing.intake import take_in
-from agister.delivery.goals.transitions import act_on_findings, fail, move
+from agister.delivery.goals.transitions import act_on_findings, fail, move, refuse
 from agister.delivery.goals.verification import GoalVerifier
 from agister.delivery.goals.worker_state import Halt, LockedGoal
 from agister.delivery.goals.workflow import stands_in
@@ -64,6 +64,7 @@ class Stage:
             with self._noting(refusal) as goal:
                 goal.accepting = False
                 move(goal, "review", f"not merged: {refusal}")
+                refuse(goal, "merge", refusal)
             raise
 
     def _passes_exit_gates(self) -> bool:

@@ -17,10 +17,12 @@ from agister.common.files import stamp_of, write_atomically
 from agister.common.home import state_folder
 from agister.common.locks import is_owned, try_lock
 from agister.common.text import listing
-from agister.delivery.goals.model import SCHEMA, STATUSES, Goal
+from agister.delivery.goals.model import SCHEMA, STATUSES, Goal, SeenChecks
+from agister.record.redact import redacted
 
 _GOAL_ID = re.compile(r"[0-9a-f]{8}")
 _FILE = "goal.json"
+_CHECKS = "checks.json"
 
 
 class NoSuchGoal(AgisterError):
@@ -119,11 +121,21 @@ class GoalStore:
         write_atomically(folder / _FILE, data + b"\n", sync=True)
         _sync(folder)
 
+    def keep_checks(self, goal_id: str, seen: SeenChecks) -> None:
+        """Store them beside the goal, since a look that finds no news must not change it."""
+        write_atomically(self.folder(goal_id) / _CHECKS, msgspec.json.encode(redacted(seen)))
+
+    def checks(self, goal_id: str) -> SeenChecks | None:
+        try:
+            data = (self.folder(goal_id) / _CHECKS).read_bytes()
+            return msgspec.json.decode(data, type=SeenChecks)
+        except (OSError, ValueError):  # the next look writes it anew
+            return None
+
     @contextmanager
     def change(self, goal_id: str) -> Iterator[Goal]:
         """Read, modify and write under the goal's lock. An exception writes nothing."""
-        with _opened(self.folder(goal_id) / "lock") as descriptor:
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        with locked_file(self.folder(goal_id) / "lock"):
             goal = self.read(goal_id)
             before = msgspec.json.encode(goal)
             yield goal
@@ -145,16 +157,22 @@ class GoalStore:
     @contextmanager
     def adding(self) -> Iterator[None]:
         """Hold the lock under which a new goal takes its issue and the name of its branch."""
-        with _opened(self.home / "goals" / "adding") as descriptor:
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        with locked_file(self.home / "goals" / "adding"):
             yield
 
     @contextmanager
     def merging(self) -> Iterator[None]:
         """Hold the lock that allows one merge at a time. Take it before a goal's own lock."""
-        with _opened(self.home / "goals" / "merging") as descriptor:
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        with locked_file(self.home / "goals" / "merging"):
             yield
+
+
+@contextmanager
+def locked_file(path: Path) -> Iterator[int]:
+    """Wait for the file's lock, and yield the descriptor that holds it."""
+    with _opened(path) as descriptor:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield descriptor
 
 
 @contextmanager

@@ -4,9 +4,10 @@ from datetime import UTC, datetime
 from itertools import takewhile
 
 from agister.common.advice import agister_command
-from agister.common.errors import Fix, message_for
+from agister.common.errors import AgisterError, Fix, message_for
+from agister.common.exact_text import readable
 from agister.common.text import listing, one_line
-from agister.delivery.goals.model import Ask, Fault, Finding, Goal, Round, Transition
+from agister.delivery.goals.model import Ask, Fault, Finding, Goal, Refusal, Round, Transition
 from agister.delivery.goals.repeated_findings import first_repeat
 
 BUDGET = 5  # recovery rounds, and those that skills ask for
@@ -27,7 +28,7 @@ def stamp(moment: datetime) -> str:
 
 
 def move(goal: Goal, status: str, note: str | None = None) -> None:
-    goal.status, goal.waits_until = status, None
+    goal.status, goal.waits_until, goal.refusal = status, None, None
     if goal.publication:
         goal.publication.note = None
     goal.history.append(Transition(time=now(), status=status, round=len(goal.rounds), note=note))
@@ -39,6 +40,25 @@ def fail(goal: Goal, kind: str, cause: str, *fixes: Fix, run_id: str | None = No
         kind=kind, message=message, status=goal.status, run_id=run_id, cause=cause, fixes=[*fixes]
     )
     move(goal, "failed", message)
+
+
+def refuse(goal: Goal, action: str, error: AgisterError) -> None:
+    """Note why `action` was refused. The same refusal again keeps the time of the first."""
+    message = readable(str(error))
+    if not (goal.refusal and (goal.refusal.action, goal.refusal.message) == (action, message)):
+        goal.refusal = Refusal(
+            action=action,
+            time=now(),
+            message=message,
+            cause=readable(error.cause),
+            fixes=[Fix(readable(fix.text), fix.option) for fix in error.fixes],
+            field=error.field,
+        )
+
+
+def forget_refusal(goal: Goal, *actions: str) -> None:
+    if goal.refusal and goal.refusal.action in actions:
+        goal.refusal = None
 
 
 def add_round(goal: Goal, kind: str, request: str) -> Round:

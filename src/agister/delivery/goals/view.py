@@ -7,10 +7,20 @@ from msgspec import field, structs
 
 from agister.common.errors import AgisterError
 from agister.common.text import one_line
-from agister.delivery.goals.model import ROLES, Ask, Goal, Invocation, Round, Verdict, total_cost
+from agister.delivery.goals.model import (
+    ROLES,
+    Ask,
+    Goal,
+    Invocation,
+    Refusal,
+    Round,
+    SeenChecks,
+    Verdict,
+    total_cost,
+)
 from agister.delivery.goals.store import GoalStore, Unreadable
 from agister.delivery.goals.transitions import FINISHED
-from agister.delivery.goals.turn import goal_with_turn, needs_turn
+from agister.delivery.goals.turn import goal_with_turn, is_landing, needs_turn
 from agister.record.approvals import open_approvals
 from agister.record.costs import has_open_turn
 from agister.record.model import Approval, Cost
@@ -24,6 +34,7 @@ class Standing(Goal, kw_only=True):
     waits_for: str | None  # in words; None if it has ended or is being worked on
     # Unfinished goals that start only after it, directly or not.
     waited_for_by: list[str] = field(default_factory=list)
+    checks: SeenChecks | None = None  # of its pull request
     total: Cost = field(name="cost")
     # Its runs with a turn under way, which `cost` lacks.
     spending_runs: list[str] = field(default_factory=list)
@@ -65,6 +76,7 @@ def _view(goals: GoalStore, goal: Goal, queue: _Queue) -> Standing:
         candidate=candidate_of(goal),
         waits_for=_waits_for(goals, goal, queue.statuses),
         waited_for_by=queue.behind(goal),
+        checks=goals.checks(goal.goal_id) if goal.publication else None,
         total=goal.cost,
         spending_runs=spending_runs,
     )
@@ -134,6 +146,29 @@ def open_approval(goals: GoalStore, goal: Goal) -> tuple[str, Approval] | None:
             if store.is_live(run_id) and (waiting := open_approvals(store.read(run_id))):
                 return run_id, waiting[0]
     return None
+
+
+def acceptance_in_words(goal: Goal) -> str | None:
+    """Say what an earlier accept still means for a goal that is not merged."""
+    if goal.accepting:
+        when = "once it has passed"
+        if goal.paused or goal.status == "failed":
+            when = f"once it {'goes on' if goal.paused else 'is retried'} and passes"
+        elif goal.status == "review":
+            when = "at its turn"
+        return f"it is merged into {goal.target} {when}, without asking you again"
+    if is_landing(goal) and goal.round.kind != "rebase":
+        return "a conflict or a finding has changed the work since, so it needs a new accept"
+    return None
+
+
+def refused_in_words(refusal: Refusal) -> str:
+    words = {"merge": "not merged", "publish": "not published", "sync": "not synced"}
+    return words.get(refusal.action, "not worked on")
+
+
+def are_of_another_commit(seen: SeenChecks, goal: Goal) -> bool:
+    return seen.commit != candidate_of(goal)
 
 
 def is_pausable(goal: Goal) -> bool:

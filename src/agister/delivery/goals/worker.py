@@ -3,17 +3,18 @@
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from agister.common.errors import AgisterError
+from agister.common.exact_text import readable
 from agister.common.processes.blocking import stopping_when
 from agister.delivery.git import require_identity
 from agister.delivery.goals.config import goal_settings
 from agister.delivery.goals.git.cleanup import clean_up, kept_notice
 from agister.delivery.goals.model import ROLES, Goal
 from agister.delivery.goals.stages import Stage
-from agister.delivery.goals.transitions import FINISHED
+from agister.delivery.goals.transitions import FINISHED, forget_refusal, refuse
 from agister.delivery.goals.turn import goal_with_turn, is_landing, needs_turn, try_turn
 from agister.delivery.goals.worker_state import POLL, LockedGoal, WorkerState
 from agister.engine.sandbox.cut_off import clear_up_after_kills
@@ -23,6 +24,19 @@ _LONGEST_IDLE = 5.0  # seconds
 
 def work_on(state: WorkerState, goal_id: str) -> None:
     """Take a claimed goal as far as it can go. Raises if its merge or its settings are refused."""
+    with state.goals.change(goal_id) as goal:
+        forget_refusal(goal, "work")
+    try:
+        _take_as_far_as_it_goes(state, goal_id)
+    except AgisterError as error:
+        with suppress(AgisterError, OSError), state.goals.change(goal_id) as goal:
+            is_noted = goal.refusal and goal.refusal.cause == readable(error.cause)
+            if not (is_noted or state.stopping):
+                refuse(goal, "work", error)
+        raise
+
+
+def _take_as_far_as_it_goes(state: WorkerState, goal_id: str) -> None:
     for warning in clear_up_after_kills(state.goals.home):  # before git runs in its worktree
         state.say(warning)
     with ExitStack() as turn:
@@ -87,14 +101,14 @@ def wait_for_merge(state: WorkerState, goal_id: str) -> Goal:
 class Worker:
     def __init__(self, state: WorkerState, is_own: Callable[[Goal], bool], parallel: int) -> None:
         self._state = state
-        self._is_own = is_own
+        self.is_own = is_own
         self._parallel = parallel
         self._live: dict[Future[None], str] = {}
         self.taken: set[str] = set()
         self.refused: dict[str, AgisterError] = {}
 
     def own_goals(self) -> list[Goal]:
-        return list(filter(self._is_own, self._state.goals.readable()))
+        return list(filter(self.is_own, self._state.goals.readable()))
 
     def check(self) -> None:
         """Raise for the settings or git identity that would fail after money was spent."""

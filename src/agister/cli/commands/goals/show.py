@@ -14,11 +14,14 @@ from agister.delivery.goals.model import PinnedIssue, Round, Verdict
 from agister.delivery.goals.store import GoalStore
 from agister.delivery.goals.view import (
     Standing,
+    acceptance_in_words,
+    are_of_another_commit,
     ask_in_words,
     is_earlier,
     is_open_to_decision,
     kind_of,
     open_approval,
+    refused_in_words,
     view_of,
 )
 from agister.record.costs import show_cost
@@ -52,6 +55,8 @@ def _lines(goal: Standing, home: Path) -> Iterator[str]:
     facts = {
         "status": goal.status + (f", waits for {goal.waits_for}" if goal.waits_for else ""),
         "error": fault and f"{fault.kind}, in {fault.status}: {one_line(fault.message, 1000)}",
+        "accepted": acceptance_in_words(goal),
+        **({refused_in_words(no): one_line(no.message, 1000)} if (no := goal.refusal) else {}),
         "branch": f"{goal.branch}, for {goal.target} in {goal.directory}",
         "issue": goal.issue and _issue(goal.issue),
         **_published(goal),
@@ -81,9 +86,18 @@ def _published(goal: Standing) -> dict[str, str | None]:
     return {
         "pushed": pushed and f"{pushed}, to {publication.remote}",
         "pull request": publication.url and f"{publication.url} ({publication.state})",
+        "checks": _checks(goal),
         "sync rounds": rounds,
         "left out": f"{count(left_out, 'comment')}, hidden or not trusted" if left_out else None,
     }
+
+
+def _checks(goal: Standing) -> str | None:
+    if (seen := goal.checks) is None:
+        return None
+    found = listing([f"{one_line(each.name)} {each.state}" for each in seen.checks]) or "none"
+    other = ", which is not the candidate" if are_of_another_commit(seen, goal) else ""
+    return f"{found}; seen at {seen.time[:19]}Z on {seen.commit[:10]}{other}"
 
 
 def _issue(issue: PinnedIssue) -> str:

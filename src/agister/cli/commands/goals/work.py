@@ -42,7 +42,8 @@ def add_work_flags(parser: Parser) -> None:
 
 
 def run(args: Arguments) -> int:
-    from agister.operations.goal_work import WorkOptions, work_on_goals
+    from agister.delivery.goals.workers import WorkOptions
+    from agister.operations.goal_work import work_on_goals
 
     check_work_flags(args)
     if args.verify_only and not args.auto_accept:

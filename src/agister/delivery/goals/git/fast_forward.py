@@ -57,9 +57,7 @@ def fast_forward(goal: Goal, old: str, new: str) -> None:
         branch.shared_git(goal, "update-ref", "-m", why, ref, new, old)
         return
     root = checkout.root
-    if paths := work_in_the_way(goal, root, old, new):
-        cause = f"the merge would overwrite uncommitted work in {root}: {listing(paths)}"
-        raise GitError(cause, "commit it, stash it or move it away, and accept again")
+    _refuse_to_overwrite(root, work_in_the_way(goal, root, old, new))
     remove_tree(state_path(goal, _BACKUP))
     for name in changed_between(goal, old, new, "--diff-filter=a"):
         if _is_file(root / name):
@@ -73,6 +71,20 @@ def fast_forward(goal: Goal, old: str, new: str) -> None:
         raise GitError(cause, "put that right, and accept again") from None
     finally:
         _finish_or_undo(goal)
+
+
+def require_room_after_rebase(goal: Goal, old: str, commit: str) -> None:
+    """Raise for what would refuse the merge only after a rebase and its judges were paid for."""
+    if goal.round.base and (checkout := checkout_of_target(goal)):
+        own = set(changed_between(goal, goal.round.base, commit))
+        paths = work_in_the_way(goal, checkout.root, old, commit)
+        _refuse_to_overwrite(checkout.root, [path for path in paths if path in own])
+
+
+def _refuse_to_overwrite(root: Path, paths: list[str]) -> None:
+    if paths:
+        cause = f"the merge would overwrite uncommitted work in {root}: {listing(paths)}"
+        raise GitError(cause, "commit it, stash it or move it away, and accept again")
 
 
 def undo_unfinished(goal: Goal) -> None:

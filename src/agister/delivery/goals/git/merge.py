@@ -7,7 +7,7 @@ from agister.common.errors import RunError
 from agister.common.text import listing
 from agister.delivery.git import head_of, uncommitted
 from agister.delivery.goals.git import branch
-from agister.delivery.goals.git.fast_forward import fast_forward
+from agister.delivery.goals.git.fast_forward import fast_forward, require_room_after_rebase
 from agister.delivery.goals.git.ignored_files import refuse_committed_copies
 from agister.delivery.goals.git.rebase import conflict_markers
 from agister.delivery.goals.git.state import locked
@@ -82,6 +82,7 @@ def merge(goal: Goal, commit: str) -> bool:
         old = _local_target(goal, commit)
         base = branch.target_commit(goal) if goal.base_remote else old
         if not branch.is_ancestor(goal, old, commit) or branch.dropped_base(goal, commit, base):
+            require_room_after_rebase(goal, old, commit)
             return False
         refuse_committed_copies(goal, commit, base)
         if marked := conflict_markers(goal, commit):

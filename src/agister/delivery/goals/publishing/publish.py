@@ -7,6 +7,7 @@ from pathlib import Path
 
 from agister.common.advice import agister_command, git_command
 from agister.common.errors import AgisterError, RunError
+from agister.common.exact_text import readable
 from agister.common.processes.blocking import raise_if_told_to_stop, stopping_when
 from agister.common.text import count, listing, one_line
 from agister.delivery.forge.address import project_of_remote
@@ -29,6 +30,7 @@ from agister.delivery.goals.publishing.pull_request import (
 )
 from agister.delivery.goals.publishing.push import PushRefused, new_commits, push, require_own_tip
 from agister.delivery.goals.store import GoalStore
+from agister.delivery.goals.transitions import forget_refusal
 from agister.delivery.goals.worker_state import POLL
 from agister.delivery.stop_signals import StopSignals
 from agister.worktree.git import GitError, line
@@ -40,7 +42,7 @@ def is_published(goal: Goal) -> bool:
 
 
 def claim_and_publish(
-    home: Path, name: str, say: Callable[[str], None], allow_unpushed: bool
+    home: Path, name: str, say: Callable[[str], None], allow_unpushed: bool, seen: str | None = None
 ) -> Goal:
     """Publish as the whole work of this process. It waits while another has the goal."""
     goals, signals = GoalStore(home), StopSignals()
@@ -50,18 +52,29 @@ def claim_and_publish(
             _require_review(goals.read(goal_id))
             with goals.claim(goal_id) as is_mine:
                 if is_mine:
-                    return publish(goals, goal_id, say, allow_unpushed=allow_unpushed)
+                    return publish(goals, goal_id, say, allow_unpushed=allow_unpushed, seen=seen)
             raise_if_told_to_stop()
             time.sleep(POLL)
 
 
 def publish(
-    goals: GoalStore, goal_id: str, say: Callable[[str], None], *, allow_unpushed: bool = False
+    goals: GoalStore,
+    goal_id: str,
+    say: Callable[[str], None],
+    *,
+    allow_unpushed: bool = False,
+    seen: str | None = None,
 ) -> Goal:
     """Push the judged commit, and open or update the pull request. The caller holds the claim."""
     goal = goals.read(goal_id)
-    _require_review(goal)
-    set_hook_edits_aside(goal, say)  # of a push that was cut off
+    require_publishable(goal, seen)
+    notices: list[str] = []
+
+    def call_out(line: str) -> None:
+        notices.append(readable(line.removeprefix(goal_id).strip()))
+        say(line)
+
+    set_hook_edits_aside(goal, call_out)  # of a push that was cut off
     commit = _judged_commit(goal)
     publication = _publication_for(goal, goals.home)
     forge = forge_for(publication.project) if publication.project else None
@@ -80,30 +93,43 @@ def publish(
         refuse_secrets(goal, commit, made, tip)
     called_out = changes_to_call_out(goal, base, commit)
     for kind, names in called_out.items():
-        say(f"{goal_id}  changes {kind}: {one_line(listing(names))}")
+        call_out(f"{goal_id}  changes {kind}: {one_line(listing(names))}")
     in_messages = messages_to_call_out(goal, base, commit)
     for kind, names in in_messages.items():
-        say(f"{goal_id}  has {kind}: {one_line(listing(names))}")
+        call_out(f"{goal_id}  has {kind}: {one_line(listing(names))}")
     if _judged_commit(goals.read(goal_id)) != commit:  # the forge may have been slow
         raise WrongStatus(goal, "it has a new candidate, so look at it again")
     with _storing(goals, goal, publication) as stored:
         stored.commit, stored.pushing = tip, commit if tip != commit else None
         stored.made += [each for each in made if each not in stored.made]
     if tip != commit:
-        problem = _push(goals, goal, stored, commit, say)
+        problem = _push(goals, goal, stored, commit, call_out)
         say(f"{goal_id}  pushed {commit[:12]} to {publication.remote}/{goal.branch}")
         if problem:
-            say(f"{goal_id}  {problem}")
+            call_out(f"{goal_id}  {problem}")
     if forge:
         description = Description(goal, goals.home, forge.project, base, called_out | in_messages)
         found, action = put_pull_request(forge, goal, found, description)
-        for note in filter(None, (action and f"{action} {found.url}", description.problem)):
-            say(f"{goal_id}  {note}")
+        if action:
+            say(f"{goal_id}  {action} {found.url}")
+        if description.problem:
+            call_out(f"{goal_id}  {description.problem}")
     with _storing(goals, goal, publication) as stored:
-        stored.round = goal.round.number
+        stored.round, stored.notices = goal.round.number, notices
         if found:
             stored.number, stored.url, stored.state = found.number, found.url, "open"
-    return goals.read(goal_id)
+    with goals.change(goal_id) as goal:
+        forget_refusal(goal, "publish", "sync")
+    return goal
+
+
+def require_publishable(goal: Goal, seen: str | None) -> None:
+    """Raise unless the goal is in review, and `seen`, if given, is its whole candidate."""
+    _require_review(goal)
+    if seen is not None and seen != goal.round.commit:
+        cause = f"the candidate is {goal.round.commit}, not {one_line(seen, 64)!r}"
+        fix = "look at it before you publish it"
+        raise AgisterError(cause, fix, field="commit", category="conflict")
 
 
 @contextmanager
@@ -199,5 +225,6 @@ def _require_own_work(
             f" {goal.target} lacks ({listing(carried, 3)})",
             f"push {goal.target} first",
             f"put them in the pull request too with `{anyway}`",
+            field="allow_unpushed",
             category="conflict",
         )

@@ -88,6 +88,7 @@ def workflow_request(goal: Goal, settings: GoalSettings, plan: Plan, env: Env) -
         params=params,
         text_params=texts,
         cwd=str(goal.root),
+        confined=goal.confined,
         allow_dirty=True,
         full_review=True,
         timeout=settings.roles.implement.timeout,

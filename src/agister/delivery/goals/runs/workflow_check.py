@@ -4,6 +4,8 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
+from msgspec import structs
+
 from agister.common.errors import AgisterError, Fix
 from agister.common.secrets.redactor import Redactor
 from agister.common.version import VERSION
@@ -48,6 +50,7 @@ def check_workflow(goal: Goal, home: Path, repository: Repository) -> Plan:
     params, texts = params_for(goal, plan.input.params)
     root = repository.root
     request = Request(workflow=plan.name, params=params, text_params=texts, cwd=str(root))
+    request = structs.replace(request, confined=goal.confined)
     for path in _files_read(request, plan, repository):
         _require_in_worktree(path, root)
     for call in plan.calls():

@@ -9,6 +9,7 @@ from agister.delivery.forge.model import Check
 
 @dataclass
 class Checks:
+    listed: list[Check]  # all of them
     pending: list[Check]
     failed: list[Check] = field(default_factory=list)  # and not on the base
     pending_on_base: list[Check] = field(default_factory=list)  # failed here
@@ -27,7 +28,7 @@ def read_checks(
 ) -> Checks:
     """`base` is the target's tip, and `fork` is its commit that the branch stands on."""
     listed = forge.checks(head, number)
-    checks = Checks(pending=[check for check in listed if check.state == "pending"])
+    checks = Checks(listed, pending=[check for check in listed if check.state == "pending"])
     failed = [check for check in listed if check.state == "failed"]
     checks.answered = [check for check in failed if event_of_check(check, head) in answered]
     if not (new := [check for check in failed if check not in checks.answered]):

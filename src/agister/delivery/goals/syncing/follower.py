@@ -12,7 +12,7 @@ from agister.delivery.forge.interface import RateLimited
 from agister.delivery.goals.model import Goal
 from agister.delivery.goals.publishing.publish import is_published, publish
 from agister.delivery.goals.syncing.sync import Sync, is_at_rest
-from agister.delivery.goals.transitions import FINISHED
+from agister.delivery.goals.transitions import FINISHED, forget_refusal, refuse
 from agister.delivery.goals.worker_state import WorkerState
 
 _LONGEST_RETRY = 1800.0  # seconds
@@ -81,6 +81,8 @@ class Follower:
                 return
             look.failures = 0
             self.errors.pop(goal.goal_id, None)
+            with self._state.goals.change(goal.goal_id) as stored:
+                forget_refusal(stored, "sync")
         except AgisterError as error:
             if self._state.stopping:
                 return
@@ -108,3 +110,5 @@ class Follower:
         if self._interval and str(self.errors.get(goal.goal_id)) != str(error):
             self._state.say(f"{goal.goal_id}  {error}; the next try is in {show_duration(wait)}")
         self.errors[goal.goal_id] = error
+        with self._state.goals.change(goal.goal_id) as stored:
+            refuse(stored, "sync" if goal.publication and self._syncs else "publish", error)

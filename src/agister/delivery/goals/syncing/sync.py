@@ -16,7 +16,7 @@ from agister.delivery.goals.config import remote_settings
 from agister.delivery.goals.git import branch
 from agister.delivery.goals.git.merge import require_candidate
 from agister.delivery.goals.git.remote import fetch_base, fetch_branch
-from agister.delivery.goals.model import FOR_USER, Goal, Intake, Publication
+from agister.delivery.goals.model import FOR_USER, Goal, Intake, Publication, SeenChecks
 from agister.delivery.goals.publishing.publish import is_published, publish
 from agister.delivery.goals.store import GoalStore
 from agister.delivery.goals.syncing.checks import Checks, read_checks
@@ -112,6 +112,7 @@ class Sync:
         trusted = remote_settings(Path(goal.directory), self._goals.home).trusted
         comments = read_comments(forge, number, list(trusted), answered)
         checks = read_checks(forge, number, head, base, fork, answered)
+        self._goals.keep_checks(goal.goal_id, SeenChecks(head, now(), checks.listed))
         # Just after a push, the forge still speaks of the head before it.
         conflicts = bool(pull_request.has_conflicts) and pull_request.head == head and fork != base
         with self._change():

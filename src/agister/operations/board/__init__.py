@@ -1,0 +1,1 @@
+"""What a server can do with goals besides deciding: add them, work on them and publish them."""
