@@ -55,7 +55,7 @@ def worker_list(scope: Scope) -> WorkerList:
 
 
 def start_worker(scope: Scope, body: NewWorker, key: str | None) -> WorkerView:
-    """Return once it has checked the settings. A repeated key gets its worker, even an ended one."""
+    """Return once it has checked the settings. A repeated key gets its worker, even if it ended."""
     home, options, directory = scope.store.home, _options(body), served_directory(scope, body.dir)
     workers, repository = Workers(home), str(repository_of(directory).common_dir)
     worker_id = new_worker_id() if key is None else hex_of(marks_of(key, body)[MARKS[0]])[:12]

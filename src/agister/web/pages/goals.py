@@ -5,15 +5,23 @@ from typing import Any
 import msgspec
 from litestar.params import FromPath
 
-from agister.common.errors import AgisterError
+from agister.common.errors import AgisterError, message_for
 from agister.delivery.goals import view
 from agister.delivery.goals.git.branch import dropped_base, is_ancestor, target_commit, tip_of
 from agister.delivery.goals.model import ROLES, Verdict
+from agister.delivery.goals.store import GoalStore
 from agister.delivery.goals.transitions import FINISHED
 from agister.delivery.goals.view import Standing, is_open_to_decision
 from agister.operations.goals import goal_list, goal_view, is_served
 from agister.web.diffs.of_goal import changes_of
 from agister.web.pages.jinja import Html, page, page_route
+from agister.web.pages.publishing import (
+    checks_in_brief,
+    listed_checks,
+    other_commit,
+    remote_to_publish_to,
+)
+from agister.web.pages.workers import places_of, standing_of
 from agister.web.site import TheSite
 
 _MAX_FINISHED = 20
@@ -44,7 +52,9 @@ def board(site: TheSite) -> Html:
         unread=stored.unreadable,
         undecided=sum(map(_waits_for_accept, stored.goals)),
         waits_for_accept=_waits_for_accept,
-        tone=_tone,
+        places=places_of(site),
+        checks_in_brief=checks_in_brief,
+        **_WORDS,
     )
 
 
@@ -58,12 +68,27 @@ def _tone(goal: Standing) -> str:
     return _TONES.get(goal.status, "paused" if goal.waits_for else "running")
 
 
+_WORDS: dict[str, Any] = {
+    "tone": _tone,
+    "standing_of": standing_of,
+    "acceptance_in_words": view.acceptance_in_words,
+    "refused_in_words": view.refused_in_words,
+}
+
+
+def _needs_worker(goal: Standing) -> bool:
+    if goal.status in (*FINISHED, "failed") or goal.paused:
+        return False
+    return not _waits_for_accept(goal)
+
+
 @page_route("/goals/{goal_id:str}")
 def goal_page(site: TheSite, goal_id: FromPath[str]) -> Html:
     goal = goal_view(site, goal_id)
     undecided = is_open_to_decision(goal) and goal.candidate is not None
     # On a plain remote no sync sees a merge, so an accept is what ends the goal.
     has_pull_request = bool(goal.publication and goal.publication.project)
+    served = is_served(site, goal)
     return page(
         "goal.html",
         goal=goal,
@@ -71,13 +96,20 @@ def goal_page(site: TheSite, goal_id: FromPath[str]) -> Html:
         undecided=undecided,
         has_pull_request=has_pull_request,
         has_moved=undecided and not has_pull_request and _has_moved(goal),
-        is_served=is_served(site, goal),
+        is_served=served,
         is_pausable=view.is_pausable(goal),
         is_earlier=view.is_earlier,
         kind_of=view.kind_of,
         ask_in_words=view.ask_in_words,
         findings_of=_findings_of,
-        tone=_tone,
+        places=places_of(site, goal.repository) if served and _needs_worker(goal) else [],
+        remote=remote_to_publish_to(goal, site.store.home) if served and undecided else None,
+        is_claimed=GoalStore(site.store.home).is_claimed(goal.goal_id),
+        listed_checks=listed_checks(goal),
+        are_of_another_commit=view.are_of_another_commit,
+        other_commit=other_commit,
+        worded=lambda refusal: message_for(refusal.cause, refusal.fixes, {}),
+        **_WORDS,
     )
 
 
