@@ -8,7 +8,7 @@ from typing import NamedTuple
 from agister.delivery.goals.model import Goal
 from agister.delivery.goals.store import GoalStore, UnreadableGoal
 from agister.delivery.goals.transitions import FINISHED
-from agister.delivery.goals.view import candidate_of, is_open_to_decision
+from agister.delivery.goals.view import candidate_of, is_open_to_decision, refused_in_words
 
 
 class Attention(NamedTuple):
@@ -73,4 +73,6 @@ def _asks_of_user(goal: Goal) -> str | None:
     if goal.publication:
         asked = None if goal.paused else goal.publication.asks_of_user
         return asked and f"It is published, and cannot go on: {asked}"
+    if goal.refusal:
+        return f"It was {refused_in_words(goal.refusal)}: {goal.refusal.cause}"
     return "Review its changes, then accept or decline it."
