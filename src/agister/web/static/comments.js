@@ -87,8 +87,11 @@ function addBox(comment, row) {
     else (byId("other-comments").querySelector("textarea") ?? byId("reason"))?.focus();
   };
   area.oninput = () => (save(now()), count());
-  area.onkeydown = ({ key, ctrlKey, metaKey, isComposing }) => {
-    if (!isComposing && (key === "Escape" || (key === "Enter" && (ctrlKey || metaKey)))) setTimeout(leave);
+  area.onkeydown = (event) => {
+    const isDone = event.key === "Escape" || (event.key === "Enter" && (event.ctrlKey || event.metaKey));
+    if (!isDone || event.isComposing) return;
+    event.preventDefault();
+    leave(false);
   };
   const isEarlier = comment.commit !== shownCommit();
   const title = `Comment on ${where(comment)}${isEarlier ? ` of an earlier commit, ${comment.commit.slice(0, 10)}` : ""}`;
