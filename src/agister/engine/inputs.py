@@ -131,7 +131,8 @@ class Values:
         else:
             path = cwd / expand_home(as_text(path_or_text))
             if self._request.confined and "${" in source.path:
-                _check_inside(path, self._workspace.origin.root, as_text(path_or_text))
+                root, named = self._workspace.origin.root, self._request.named_files
+                _check_inside(path, root, as_text(path_or_text), is_named=str(path) in named)
             self.files.append(path)
             if self._request.pull_request and "${" not in source.path:
                 self._take_from_base(path)
@@ -234,10 +235,12 @@ class Values:
         return Text(noting_left_out(text, pull.left_out) if pull else text)
 
 
-def _check_inside(path: Path, root: Path, typed: str) -> None:
+def _check_inside(path: Path, root: Path, typed: str, *, is_named: bool) -> None:
     """Refuse a path outside the worktree, or in `.git`, whose config may hold a password."""
     real = Path(os.path.realpath(str(path).replace("\0", "")))
-    if not real.is_relative_to(root) or ".git" in map(str.lower, real.relative_to(root).parts):
+    is_inside = real.is_relative_to(root)
+    is_allowed = is_inside and ".git" not in map(str.lower, real.relative_to(root).parts)
+    if not (is_allowed or (is_named and not Path(os.path.normpath(path)).is_relative_to(root))):
         cause = f"{typed[:200]!r} leads outside the worktree {root}"
         raise RunError("input", cause, "name a file in it, or give the text itself")
     with suppress(OSError):  # reading will say what is wrong

@@ -28,7 +28,8 @@ from agister.record.request import FixOf, PinnedImage, Request
 class _Caller:
     """The process that started this one, and waits for admission."""
 
-    def __init__(self, *, shares_terminal: bool) -> None:
+    def __init__(self, *, shares_terminal: bool, returns_when_queued: bool) -> None:
+        self._returns_when_queued = returns_when_queued
         self._shares_terminal = shares_terminal
         self._inherited = inheritable_descriptors()
         self._is_waiting = True
@@ -48,7 +49,8 @@ class _Caller:
         if self._shares_terminal and isinstance(event, events.RunStarted):
             self.end_run_if_gone()
         # The warnings of admission, which the caller should see, come before the first step.
-        if record.in_place and (record.paused or isinstance(event, events.StepStarted)):
+        has_begun = record.in_place and (record.paused or isinstance(event, events.StepStarted))
+        if has_begun or (self._returns_when_queued and isinstance(event, events.RunWaiting)):
             self.leave(ChildReport(record=record))
         elif self._is_waiting:
             _write(1, ChildReport(encode(event).decode(), record))
@@ -93,7 +95,10 @@ def _run(home: Path, job: dict[str, Any], caller: _Caller) -> ChildReport:
 def main(job_descriptor: str, home: str) -> None:
     with os.fdopen(int(job_descriptor)) as pipe:
         job = json.load(pipe)
-    caller = _Caller(shares_terminal=job.get("shares_terminal", False))
+    caller = _Caller(
+        shares_terminal=job.get("shares_terminal", False),
+        returns_when_queued=job.get("returns_when_queued", False),
+    )
     try:
         if "goal" in job:
             from agister.operations.accepting import merge_accepted

@@ -38,7 +38,8 @@ def marks_of(key: str, body: msgspec.Struct, **more: object) -> dict[str, str]:
         message = f"the idempotency key must have 1 to {_MAX_LENGTH} characters"
         raise AgisterError(message, field=_FIELD)
     fields = msgspec.structs.asdict(body) | more
-    for added in ("worktree", "sandbox"):  # so the digests that earlier versions stored still match
+    # So the digests that earlier versions stored still match.
+    for added in ("worktree", "sandbox", "wait", "forecast"):
         if not fields.get(added):
             fields.pop(added, None)
     encoded = msgspec.json.encode(fields, order="sorted")

@@ -101,6 +101,7 @@ class Detached:
     # Until admission, the child ends with the caller, and can read its pipes as inputs.
     shares_terminal: bool = False
     typed_flags: tuple[str | None, str | None] = (None, None)  # home and dir, for advice to repeat
+    returns_when_queued: bool = False  # and does not wait with a run for its worktree
 
     async def start(self, request: Request, observer: Observer | None = None) -> DetachedRun:
         return await asyncio.to_thread(self.start_blocking, request, observer)
@@ -146,6 +147,7 @@ class Detached:
             "flags": self.typed_flags,
             "names": names,
             "shares_terminal": self.shares_terminal,
+            "returns_when_queued": self.returns_when_queued,
         }
         return start_child(self.home, job, subprocess.PIPE, self.locks, self.shares_terminal)
 

@@ -3,11 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from msgspec import Struct, structs
+from msgspec import UNSET, Struct, structs
 
 from agister.common.errors import AgisterError, Fix, OptionNames, RunError
+from agister.engine.admission.forecast_state import STALE
 from agister.engine.project import require_document
-from agister.engine.replay.dry_run import Forecast
+from agister.engine.replay.dry_run import Forecast, state_in
 from agister.engine.replay.request import resume_request
 from agister.operations.council import checked_guardrails, checked_outputs, council_request
 from agister.operations.errors import StartRefused, blaming, reworded
@@ -41,19 +42,19 @@ def start_run(scope: Scope, body: RunBody, idempotency_key: str | None = None) -
     """Start a run and block until it is admitted. Raise StartRefused if it is not."""
     check_body(body)
     if idempotency_key is None:
-        return _start(scope, _request(scope, body))
+        return _start(scope, _as_foreseen(scope, body))
     marks = marks_of(idempotency_key, body)
     with locked_key(scope.store.home, marks) as lock:
         if earlier := earlier_run(scope.store, marks):
             return Started.of(earlier)
         marked = structs.replace(body, metadata=body.metadata | marks)
-        return _start(scope, _request(scope, marked), [lock])
+        return _start(scope, _as_foreseen(scope, marked), [lock])
 
 
 def forecast_run(scope: Scope, body: RunBody, names: OptionNames) -> Forecast:
     """Make a dry run, and word its advice for a front end with these options."""
     check_body(body)
-    request = _request(scope, body)
+    request = structs.replace(_request(scope, body), wait=False)
     with blaming("workflow"):
         forecast = redacted(Detached(scope.store.home).forecast(request, names), request)
     return structs.replace(forecast, error=reworded(forecast.error, names))
@@ -76,12 +77,11 @@ def _continuing(scope: Scope, name: str, body: ContinueBody) -> Request:
     stopped = scope.run(name).record
     scope.project(_directory_of(stopped))
     try:
-        request = continuation(scope.store, stopped.run_id, wait=False, **structs.asdict(body))
+        request = continuation(scope.store, stopped.run_id, **structs.asdict(body))
     except RunError as error:
         error.field, error.category = "run_id", "conflict"
         raise
-    # A run that queued for its worktree would keep this request waiting as long.
-    return structs.replace(request, confined=True, wait=False)
+    return structs.replace(request, confined=True, wait=body.wait)
 
 
 def continuation(
@@ -107,9 +107,29 @@ def continuation(
     )
 
 
+def _as_foreseen(scope: Scope, body: RunBody) -> Request:
+    """Return the request, unless the forecast that it names no longer holds.
+
+    Only a dry run can tell which steps would run. Admission checks the state once more, with the
+    worktree held, since the run may have to wait for that.
+    """
+    request = _request(scope, body)
+    if body.forecast is UNSET:
+        return request
+    with blaming("workflow"):
+        now = Detached(scope.store.home).forecast(structs.replace(request, wait=False), {})
+    is_in_use = now.error is not None and now.error.kind == "in_use"  # which admission will say
+    if now.digest != body.forecast and not is_in_use:
+        refusal = StartRefused(STALE, "see a new forecast", field="forecast")
+        refusal.kind = "reuse"
+        raise refusal
+    return structs.replace(request, forecast_state=state_in(body.forecast))
+
+
 def _start(scope: Scope, request: Request, locks: Sequence[int] = ()) -> Started:
     with blaming("workflow"):
-        record = Detached(scope.store.home, locks=locks).start_blocking(request).record
+        launcher = Detached(scope.store.home, locks=locks, returns_when_queued=True)
+        record = launcher.start_blocking(request).record
     if was_refused_at_start(record):
         raise _refusal(record, request)
     return Started.of(record)
@@ -121,6 +141,8 @@ def _refusal(record: Record, request: Request) -> StartRefused:
     details = details_of(error)
     if error.kind == "input":
         field = details.field or "params"
+    elif details.field == "forecast":
+        field = "forecast"
     else:
         advised = (option for option in ("allow_dirty", "rewind") if details.advises(option))
         field = next(advised, _FIELD_OF_CLASS.get(error.kind, "workflow"))
@@ -146,11 +168,15 @@ def _request(scope: Scope, body: RunBody) -> Request:
     request = _plain_request(body, body.workflow or "", reuse=earlier and earlier.run_id)
     checked_outputs(body.outputs)  # a workflow may have councils among its steps
     request.outputs, request.guardrails = body.outputs, _guardrails(body.guardrails)
-    return confine_files(request, project.directory)
+    request = confine_files(request, project.directory)
+    if earlier and earlier.request.dir and not (body.dir or body.params):
+        request.cwd, request.dir = earlier.request.cwd, request.cwd  # where its paths start
+    return request
 
 
 def _plain_request(body: RunBody, workflow: str, **overrides: Any) -> Request:
-    options = options_of(body) | {"agent": body.agents, "dir": None} | overrides
+    options = options_of(body) | {"agent": body.agents, "dir": None, "wait": bool(body.wait)}
+    options |= overrides
     try:
         return make_request(workflow, body.params, **options)
     except AgisterError as error:

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from msgspec import Meta, Struct
+from msgspec import UNSET, Meta, Struct, UnsetType
 
 from agister.common.errors import AgisterError
 from agister.common.jsonvalues import MAX_DEPTH, is_deeper_than
@@ -19,6 +19,8 @@ InFork = Annotated[
     bool, Meta(description="Work in a private checkout, and leave the worktree as it is")
 ]
 InSandbox = Annotated[bool, Meta(description="Run every agent, command and check in a sandbox")]
+Waits = Annotated[bool, Meta(description="Queue for a worktree that is in use")]
+Seen = Annotated[str, Meta(description="The `digest` of a forecast, which must still hold")]
 Guardrails = Annotated[
     dict[str, bool | int | float | str | dict[str, bool] | None],
     Meta(description="A council's, such as max_cost_usd, timeout, max_calls and max_rounds"),
@@ -50,6 +52,8 @@ class RunBody(Struct, kw_only=True, forbid_unknown_fields=True):
     size: Annotated[int | None, Meta(description="Members to seat for this run alone")] = None
     outputs: Annotated[list[str], Meta(description="Formats to deliver besides md")] = []
     guardrails: Guardrails = {}
+    wait: Waits | UnsetType = UNSET
+    forecast: Seen | UnsetType = UNSET
 
 
 class ContinueBody(Struct, kw_only=True, forbid_unknown_fields=True):
@@ -57,6 +61,7 @@ class ContinueBody(Struct, kw_only=True, forbid_unknown_fields=True):
     max_cost_usd: float | None = None
     allow_dirty: Annotated[bool, Meta(description="Changes since it stopped are meant")] = False
     guardrails: Guardrails = {}
+    wait: Waits = False
 
 
 def check_body(body: RunBody) -> None:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 from agister.record.council import (
     Acknowledgement,
@@ -31,6 +31,7 @@ from agister.record.model import (
     McpCall,
     Message,
     PlannedServer,
+    PlannedStep,
     Redacted,
     RunImage,
     Selection,
@@ -59,6 +60,7 @@ class RunPlanned(Event, tag="RUN_PLANNED"):
     layers: list[Layer]
     definitions: list[Definition]
     mcp: list[PlannedServer] = []
+    steps: list[PlannedStep] = []
 
 
 class RunWaiting(Event, tag="RUN_WAITING"):
@@ -72,6 +74,7 @@ class WorktreeRunReaped(Event, tag="WORKTREE_RUN_REAPED"):
 class RunAdmitted(Event, tag="RUN_ADMITTED"):
     in_place: InPlace
     links: dict[str, Link]
+    state: str | UnsetType = UNSET  # only in a dry run: a digest of what it starts from
 
 
 class InputsResolved(Event, tag="INPUTS_RESOLVED"):

@@ -155,6 +155,14 @@ class PlannedServer(Struct, kw_only=True):
     inherited: bool = False
 
 
+class PlannedStep(Struct, frozen=True):
+    """A call or a command that a run may make."""
+
+    path: str  # its node, after those around it: no pass, item or council's task
+    kind: str
+    repeats: bool
+
+
 class Permissions(Struct, kw_only=True):
     role: str  # reader or writer
     require: list[str]

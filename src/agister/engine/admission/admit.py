@@ -12,6 +12,7 @@ from agister.common.threads import in_thread
 from agister.engine.admission import preflight
 from agister.engine.admission.lost_settings import refuse_shipped_stand_ins
 from agister.engine.admission.models import check_models
+from agister.engine.admission.outline import outline_of
 from agister.engine.admission.starting_state import StartingState
 from agister.engine.admission.worktree_lock import enter_worktree
 from agister.engine.agent import agent_cli
@@ -156,7 +157,8 @@ def _plan(run: PendingRun, settings: Settings) -> Plan:
     for source in (source for document in documents for source in kept_sources(document)):
         run.recorder.journal.keep_definition(source.digest, source.data)
     definitions = definitions_of(documents)
-    run.recorder.emit(events.RunPlanned(layers_of(settings), definitions, planned_servers(plan)))
+    servers, steps = planned_servers(plan), outline_of(plan)
+    run.recorder.emit(events.RunPlanned(layers_of(settings), definitions, servers, steps))
     if resolution.findings or plan is None:
         raise _refusal(run, resolution)
     if request.resume:

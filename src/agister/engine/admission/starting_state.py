@@ -4,10 +4,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from msgspec import UNSET
+
 from agister.common.errors import AgisterError, RunError, reason
 from agister.common.text import listing
 from agister.engine.admission.clean_worktree import require_clean
 from agister.engine.admission.continuation import Continuation
+from agister.engine.admission.forecast_state import checked_state
 from agister.engine.admission.implementer_session import implementer_session
 from agister.engine.admission.links import links_of
 from agister.engine.admission.preflight import InputPrecheck, check_git, makes_forks
@@ -77,6 +80,8 @@ class StartingState:
         writes = (plan.writes or run.request.rewind) and not run.request.worktree
         is_excluded = self._exclusion_test(own_files, earlier)
         workspace.open(run.recorder.scratch, is_excluded, writes=writes)
+        is_forecast = run.request.dry_run or run.request.forecast_state
+        state = checked_state(run, precheck.texts) if is_forecast else UNSET
         self._note_excluded(precheck)
         context = context_of(run, sources, precheck.files, self._ignored, self._readers)
         self._begin(context)
@@ -85,7 +90,9 @@ class StartingState:
             self.session = implementer_session(run, plan, run.request.fix)
         hold = "exclusive" if writes else "shared"
         place = workspace.describe(None if run.request.worktree else hold)
-        run.recorder.emit(events.RunAdmitted(place, self._links))
+        run.recorder.emit(
+            events.RunAdmitted(place, self._links, state if run.request.dry_run else UNSET)
+        )
         self._save_beginning(context)
         return context
 

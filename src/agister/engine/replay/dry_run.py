@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from agister.common.errors import OptionNames
+from agister.common.files import digest, hex_of
 from agister.record import events
 from agister.record.errors import details_of
 from agister.record.model import Error, Record, Reuse
@@ -21,6 +22,12 @@ class Forecast(Struct):
     rewind: str | None
     error: Error | None
     rewind_cause: str | None = None  # the cause in `rewind`, if a rewind would get past it
+    digest: str | None = None  # of what it starts from and of its steps; None if it is refused
+
+
+def state_in(forecast_digest: str) -> str:
+    """Return the part of a forecast's digest that admission can check."""
+    return forecast_digest.partition("-")[0]
 
 
 class Forecaster:
@@ -33,10 +40,13 @@ class Forecaster:
         self._misses: dict[str | None, str] = {}
         self._rewind: str | None = None
         self._rewind_cause: str | None = None
+        self._state: str | None = None
 
     def __call__(self, event: events.Event, record: Record) -> None:
         step = event.step or ""
         match event:
+            case events.RunAdmitted():
+                self._state = event.state or None
             case events.StepReused():
                 self._steps.append(Foreseen(step, "reuse"))
             case events.ReuseMissed():
@@ -54,4 +64,6 @@ class Forecaster:
 
     def forecast(self, record: Record) -> Forecast:
         reuse, error = record.result.reuse, record.result.error
-        return Forecast(True, reuse, self._steps, self._rewind, error, self._rewind_cause)
+        fates = repr(sorted((each.step, each.action) for each in self._steps))
+        whole = self._state and f"{self._state}-{hex_of(digest(fates))[:16]}"
+        return Forecast(True, reuse, self._steps, self._rewind, error, self._rewind_cause, whole)

@@ -10,6 +10,7 @@ from agister.common.errors import AgisterError, Fix, RunError
 from agister.common.vocabulary import ErrorClass
 from agister.engine.errors import restated
 from agister.engine.interactive.earlier import opened_run
+from agister.engine.replay.named_files import named_files
 from agister.engine.replay.resume import already_resumed, ended_on_a_repeated_command, successor_of
 from agister.record.log.reader import LogReader
 from agister.record.model import LIVE
@@ -18,6 +19,8 @@ from agister.record.run_folder import RunFolder
 from agister.record.store import Store
 
 _INHERITED = ("timeout", "max_cost_usd", "fail_if", "settings_from", "agent_subpath")
+_OWNERS = {"invocation", "gate_role"}  # in the metadata of a goal's runs, and of the gate's
+_OF_ONE_START = ("idempotency", "idempotency_body")
 
 
 def original_request(stored: RunFolder) -> Request:
@@ -68,6 +71,8 @@ def reuse_request(request: Request, store: Store) -> Request:
         inherited_params=inherited,
         image_params=inherited_reach | request.image_params,
         images=was.images if inherited else [],
+        named_files=named_files(record, was, same_params=not request.params),
+        **_kept_marks(was, request),
         full_review=was.full_review,
         fix=was.fix,
         documents=request.documents or was.documents,
@@ -77,6 +82,20 @@ def reuse_request(request: Request, store: Store) -> Request:
         models=request.models if "*" in request.models else _kept_models(was, request),
         **{name: getattr(was, name) for name in _INHERITED if getattr(request, name) is None},
     )
+
+
+def _kept_marks(was: Request, request: Request) -> dict[str, Any]:
+    """Add the earlier run's label, tags and metadata, unless they say who else started it."""
+    if was.metadata.keys() & _OWNERS:
+        return {}
+    # With `invocation`, a `goal` would pass the run off as that goal's own.
+    dropped = {*_OF_ONE_START, *(["goal"] if "invocation" in request.metadata else ())}
+    kept = {name: value for name, value in was.metadata.items() if name not in dropped}
+    return {
+        "label": request.label or was.label,
+        "tags": request.tags or was.tags,
+        "metadata": kept | request.metadata,
+    }
 
 
 def _kept_models(was: Request, request: Request) -> dict[str, str]:
@@ -181,6 +200,8 @@ def resume_request(
         accept_changes=allow_dirty,
         wait=wait or was.wait,
         rewind=False,
+        forecast_state=None,
+        named_files=named_files(stored.record, was, same_params=True),
         replaced_limits=sorted({*was.replaced_limits, *limits}),
         **limits,
     )

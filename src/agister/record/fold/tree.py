@@ -16,6 +16,7 @@ _LEVELS = ("pass", "item", "task", "round")  # no steps; a round holds the tries
 class _AgentAndStatus(Struct, gc=False):
     agent: str | None = None
     status: str = "completed"
+    messages: Any = None
 
 
 class _Attempt(Struct, gc=False):
@@ -46,6 +47,7 @@ class EventSummary(Struct, gc=False):
     offset: int = 0  # of its line in the log
     kind: Any = None
     number: Any = None
+    numbers: Any = None
     status: Any = None
     reason: Any = None
     item: Any = None

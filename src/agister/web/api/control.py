@@ -11,8 +11,10 @@ from agister.operations.idempotency import marks_of
 from agister.operations.start import Started
 from agister.record.aims import current_turns
 from agister.record.approvals import all_approvals, open_approvals
+from agister.record.deliveries import Delivery, StepTarget, steering_of
+from agister.record.log_cache import log_of
 from agister.record.mailbox import ControlMessage
-from agister.record.model import Approval
+from agister.record.model import LIVE, Approval
 from agister.record.redact import redacted
 from agister.web.api.openapi import IdempotencyKey, action_route, read_route
 from agister.web.site import Site, TheSite
@@ -57,6 +59,8 @@ class Hold(Struct):
 class Targets(Struct):
     turns: list[CurrentTurn]
     holds: list[Hold]
+    steps: list[StepTarget] = []
+    messages: list[Delivery] = []
 
 
 @action_route("/runs/{run_id:str}/pause")
@@ -100,13 +104,18 @@ def intervene(
 
 @read_route("/runs/{run_id:str}/interventions")
 def list_targets(site: TheSite, run_id: FromPath[str]) -> Targets:
-    """The turns and the holds that an intervention can name now."""
-    record = site.run(run_id).record
+    """The turns, holds and steps that an intervention can name now, and each message's fate."""
+    run = site.run(run_id)
+    record = run.record
+    with log_of(run.folder) as log:  # it may have grown since the record was read
+        tree = log.tree_at(record.events.count) if record.status in LIVE else log.tree
+        steering = redacted(steering_of(site.store, log, tree, record), record.request)
     turns = [
         CurrentTurn(thought_id, call.step, call.turns[-1].number, call.turns[-1].status)
         for thought_id, call in current_turns(record).items()
     ]
-    return Targets(turns, [Hold(record.hold_ids.get(step), step) for step in record.held])
+    holds = [Hold(record.hold_ids.get(step), step) for step in record.held]
+    return Targets(turns, holds, steering.steps, steering.messages)
 
 
 def _send(site: Site, name: str, order: ControlMessage) -> Started:
