@@ -80,7 +80,7 @@ class StartingState:
         writes = (plan.writes or run.request.rewind) and not run.request.worktree
         is_excluded = self._exclusion_test(own_files, earlier)
         workspace.open(run.recorder.scratch, is_excluded, writes=writes)
-        is_forecast = run.request.dry_run or run.request.forecast_state
+        is_forecast = run.request.dry_run or run.request.forecast_state is not None
         state = checked_state(run, precheck.texts) if is_forecast else UNSET
         self._note_excluded(precheck)
         context = context_of(run, sources, precheck.files, self._ignored, self._readers)

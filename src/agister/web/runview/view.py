@@ -1,6 +1,7 @@
 """Everything that the page shows of a run, now or at one event."""
 
 from agister.record import events
+from agister.record.deliveries import steering_of
 from agister.record.fold.tree import StepNode, Tree
 from agister.record.index.entries import Filter
 from agister.record.index.query import find_runs
@@ -15,6 +16,7 @@ from agister.reports.cards.commands import Commands
 from agister.reports.files import calls_of, logs_in
 from agister.web.diffs.of_review import reviewed_diff
 from agister.web.runview import captions
+from agister.web.runview.again import limit_hit, used_by
 from agister.web.runview.council import CouncilView
 from agister.web.runview.forks import ForksView, best_ofs_shown, entry_of
 from agister.web.runview.texts import Texts
@@ -68,6 +70,8 @@ class RunView:
         if self.is_over and not chosen and isinstance(record.result.output, dict | list):
             whole = RunFolder(store.read(run_id), log.folder)  # `record` may lack calls
             self.reviewed = reviewed_diff(whole, self.scrubber.text)
+        self.steering = steering_of(store, log, tree, record)
+        self.limit_hit, self.used = limit_hit(record), used_by(record)
         self.has_tries = any(node.children for node in tree.best_ofs)
 
     @property
@@ -79,7 +83,8 @@ class RunView:
     def can_repeat(self) -> bool:
         record = self.record
         is_whole = not (record.request.exec or record.request.interactive or record.redacted)
-        return self.is_over and is_whole and record.status != "refused"
+        # The refusal of a run that had queued came too late for the form that started it.
+        return self.is_over and is_whole and (record.status != "refused" or record.request.wait)
 
     @property
     def can_continue(self) -> bool:
