@@ -40,7 +40,7 @@ def test_a_council_is_started_a_member_held_and_told_and_its_claim_stays_text(bo
         ben.get_by_text("Message", exact=True).click()
         page.get_by_label("Message to ben").fill("Look at cron too.")
         page.get_by_role("button", name="Send to ben").click()
-        expect(page.locator("#detail")).to_contain_text("To ben: Look at cron too.")
+        expect(page.locator("#messages")).to_contain_text("To ben: Look at cron too. waiting")
         (box.notes / "go").touch()
         expect(page.locator(".council .task").first).to_contain_text("completed")
         expect(page.locator(".claim")).to_have_count(0)
@@ -48,6 +48,7 @@ def test_a_council_is_started_a_member_held_and_told_and_its_claim_stays_text(bo
 
         expect(page.locator(".delivered")).to_contain_text("Use a queue.")
         expect(page.locator(".council")).to_contain_text("ben I will.")
+        expect(page.locator("#messages")).to_contain_text("delivered to council/execute/look/ben")
         expect(page.locator(".claim.is-agreed")).to_contain_text(CLAIM)
         expect(page.locator(".council img")).to_have_count(0)
         with page.expect_download() as download:

@@ -53,7 +53,8 @@ def test_a_message_waits_only_while_a_turn_can_come_also_in_a_replay_and_a_resum
     got = ("delivered", ["loop/2/edit"])
     assert fates(server, run_id)[3:] == [got, never]
     replay = server.pages.get(f"/runs/{run_id}?at={seq}").text
-    assert [replay.count(f">{s}<") for s in ("waiting", "delivered")] == [2, 0]
+    listed = replay.partition('id="messages"')[2].partition("</ol>")[0]
+    assert [listed.count(f">{s}<") for s in ("waiting", "delivered")] == [2, 0]
 
     resumed = server.api.post(f"/runs/{run_id}/continue").json()["run_id"]
     server.wait_for_status(resumed, "paused")
