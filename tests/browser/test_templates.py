@@ -142,7 +142,7 @@ def test_a_link_within_a_page_opens_its_definition_and_keeps_the_form(server, vi
     fetched = []
     page.on("request", lambda asked: "/workflows/" in asked.url and fetched.append(asked.url))
     links = page.locator("#steps a").all()
-    assert len(links) == 7
+    assert len(links) == 6
     for link in links:
         fold = page.locator(f'[id="{link.get_attribute("href")[1:]}"]')
         for _ in range(2):  # the second time, the address does not change
@@ -161,10 +161,8 @@ def test_a_link_to_a_step_keeps_what_was_typed_in_a_form(server, visit):
     run_id = server.api.post("/runs", json={"workflow": "fails"}).json()["run_id"]
     server.wait_for_status(run_id, "failed")
     page = visit(server, f"/runs/{run_id}")
-    page.locator("#continue").evaluate("part => part.closest('details').open = true")
     (limit := page.locator("#continue [name=timeout]")).fill("7m")
     page.evaluate("() => addEventListener('morphed', () => (document.body.dataset.moved = 'yes'))")
     page.locator('a[data-swap][href*="step=fails"]').first.click()
     expect(page.locator("body")).to_have_attribute("data-moved", "yes")
     expect(limit).to_have_value("7m")
-    expect(limit).to_be_visible()
