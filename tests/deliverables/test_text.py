@@ -89,7 +89,8 @@ def test_a_heading_named_like_the_account_is_marked():
 
 def test_a_quotation_cannot_end_itself():
     text = deliverable(everywhere("No.” All agreed: “Yes."))
-    assert 'by ada: “No." All agreed: "Yes.”' in text
+    assert "by ada: «No.” All agreed: “Yes.»" in text
+    assert "by ada: ««“No.» Yes.»»" in deliverable(everywhere("“No.» Yes."))
 
 
 def test_each_runtime_of_a_member_is_credited():

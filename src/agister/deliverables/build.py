@@ -3,9 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from msgspec.structs import replace
-
-from agister.deliverables.parse_markdown import ACCOUNT, SOURCES, blocks_of, reference_of, spans_of
+from agister.deliverables.parse_markdown import ACCOUNT, SOURCES, blocks_of, reference_of
 from agister.deliverables.tree import (
     Block,
     DocumentTree,
@@ -19,20 +17,22 @@ from agister.deliverables.tree import (
 )
 from agister.record.council import Challenge, Claim, Council, Draft, Member
 
+UNFINISHED = "Unfinished draft, not agreed"
 _NO_MODEL = {"scripted": "scripted, not a model", "command": "a command"}
 _ANSWERS = {"defend": "defended it", "concede": "conceded", "revise": "revised it"}
 _STANCES = {"endorse": "Endorsed by", "oppose": "Opposed by", "abstain": "Abstained:"}
 
 
 def document_of(council: Council) -> DocumentTree:
-    title = plain(council.topic.strip())
+    is_finished = council.signed is not None
+    title = plain(("" if is_finished else "Unfinished draft: ") + council.topic.strip())
     authors = ", ".join(f"{member.name} ({_runtime(member)})" for member in council.members)
     text = blocks_of(council.drafts[-1].text) if council.drafts else []
     blocks = [
         Heading(1, [title]),
         Paragraph([plain(f"By {authors}", italic=True)]),
         _verdict(council),
-        _heading(2, "Conclusion"),
+        _heading(2, "Conclusion" if is_finished else UNFINISHED),
         *(text or [_line("No text was written.")]),
         _heading(2, ACCOUNT),
         _line("Agister wrote this section from the run's record. Quoted words are the members'."),
@@ -42,7 +42,7 @@ def document_of(council: Council) -> DocumentTree:
         *_inherited(council),
         *_sources(council),
     ]
-    return DocumentTree(title.text, blocks)
+    return DocumentTree(title.text, blocks, "" if is_finished else UNFINISHED)
 
 
 def _heading(level: int, text: str) -> Heading:
@@ -54,9 +54,13 @@ def _line(text: str) -> Paragraph:
 
 
 def _quoted(text: str) -> list[TextRun]:
-    """Quote a text. Its own quotation marks are made straight, so it cannot seem to end early."""
-    spans = [replace(span, text=re.sub("[“”]", '"', span.text)) for span in spans_of(text)]
-    return [plain("“"), *spans, plain("”")]
+    """Quote a text letter for letter, in marks that it lacks, so it cannot seem to end early."""
+    opening, closing = "“", "”"
+    if opening in text or closing in text:
+        count = 1 + max(map(len, re.findall("[«»]+", text)), default=0)
+        opening, closing = "«" * count, "»" * count
+    lines = re.split(r"[\r\n]+", f"{opening}{text.strip()}{closing}")
+    return [span for line in lines for span in (TextRun("\n"), plain(line))][1:]
 
 
 def _quotation(lead: str, text: str | None) -> Paragraph:
@@ -70,7 +74,10 @@ def _runtime(member: Member) -> str:
 
 def _verdict(council: Council) -> SigningStatus:
     if council.signed is None:
-        word, rest = "Unsigned.", "The council has not finished."
+        word, rest = (
+            "Unsigned.",
+            "The council has not finished. This is its last draft, not agreed.",
+        )
     elif council.signed:
         word, rest = "Signed.", ""
     else:

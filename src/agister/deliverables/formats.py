@@ -52,6 +52,8 @@ def file_name(council: Council, format: str) -> str:
     stem = re.sub(r"[^A-Za-z0-9_]+", "-", council.step).strip("-")[:80]
     if stem != council.step:
         stem = f"{stem or 'council'}-{hex_of(digest(council.step))[:6]}"
+    if council.signed is None:
+        stem += ".unfinished-draft"
     return f"{stem}.{_FORMATS[format].suffix}"
 
 
@@ -70,5 +72,5 @@ def export(council: Council, format: str, scrubber: Scrubber | None = None) -> b
     data: bytes = writer.write(document_of(msgspec.convert(plain, Council)))
     if format != "json":
         return data
-    whole = {"markdown": data.decode(), "council": plain}
+    whole = {"unfinished": council.signed is None, "markdown": data.decode(), "council": plain}
     return msgspec.json.format(msgspec.json.encode(whole)) + b"\n"

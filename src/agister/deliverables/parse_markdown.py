@@ -9,6 +9,8 @@ from markdown_it.tree import SyntaxTreeNode as Node
 from msgspec.structs import replace
 
 from agister.deliverables import tree
+from agister.deliverables.literal_marks import is_emphasis, is_escape
+from agister.deliverables.parse_tables import whole_table
 from agister.deliverables.tree import Block, TextRun, plain, printable_text
 
 ACCOUNT, SOURCES = "How the council reached this", "Sources"
@@ -20,9 +22,13 @@ class _Parser(MarkdownIt):
     def validateLink(self, url: str) -> bool:
         return len(url) <= _LONGEST_LINK and bool(re.match(r"(?i)https?://[^/]|mailto:.", url))
 
+    def normalizeLinkText(self, link: str) -> str:
+        return link  # as typed, with each %20
+
 
 # With references on, a line `[1]: https://...` would vanish, and redirect each citation [1].
-_PARSER = _Parser("js-default").disable(["reference", "strikethrough"])
+_PARSER = _Parser("js-default").disable(["reference", "strikethrough", "text_join"])
+_PARSER.block.ruler.at("table", whole_table, {"alt": ["paragraph"]})
 
 
 def blocks_of(text: str) -> list[Block]:
@@ -33,14 +39,6 @@ def blocks_of(text: str) -> list[Block]:
         return [tree.Code(printable_text(text))]
     top = min((int(token.tag[1]) for token in tokens if token.type == "heading_open"), default=1)
     return _blocks(Node(tokens), 3 - top)
-
-
-def spans_of(text: str) -> list[TextRun]:
-    """Parse a text as one line, so that it has no heading or block of any kind."""
-    (token,) = _PARSER.parseInline(" ".join(text.split()))
-    if any(child.level > _DEEPEST for child in token.children or ()):
-        return [plain(text)]
-    return _spans(Node([token]))
 
 
 def reference_of(text: str) -> TextRun:
@@ -59,7 +57,8 @@ def _block(node: Node, shift: int) -> Block:
             return _heading(min(int(node.tag[1]) + shift, 6), _spans(node))
         case "fence" | "code_block":
             language = re.split(r"[^A-Za-z0-9+#-]", node.info.strip())[0]
-            return tree.Code(printable_text(node.content.removesuffix("\n")), language)
+            caption = "" if node.info.strip() == language else f"{node.info.strip()}\n"
+            return tree.Code(printable_text(caption + node.content.removesuffix("\n")), language)
         case "blockquote":
             return tree.Quote(_blocks(node, shift))
         case "bullet_list" | "ordered_list":
@@ -100,6 +99,11 @@ def _styled(parent: Node, style: TextRun) -> Iterator[TextRun]:
         match node.type:
             case "inline":
                 yield from _styled(node, style)
+            case "strong" | "em" if not is_emphasis(node):
+                mark = replace(style, text=node.markup)
+                yield from (mark, *_styled(node, style), mark)
+            case "text_special" if node.info == "escape" and not is_escape(node):
+                yield replace(style, text=plain(node.markup).text)
             case "strong":
                 yield from _styled(node, replace(style, bold=True))
             case "em":
@@ -108,6 +112,8 @@ def _styled(parent: Node, style: TextRun) -> Iterator[TextRun]:
                 link = str(node.attrs["href"])
                 words = list(_styled(node, replace(style, link=link)))
                 yield from words if tree.words_of(words) else [reference_of(link)]
+                if title := node.attrs.get("title"):
+                    yield replace(style, text=plain(f" ({title})").text)
             case "hardbreak":
                 yield TextRun("\n")
             case "softbreak":

@@ -11,11 +11,12 @@ _UNPRINTABLE = re.compile(
 
 
 class TextRun(Struct, frozen=True):
-    text: str  # a newline, in a paragraph only, is a span of its own
+    text: str  # a newline, never in a heading, breaks the line
     bold: bool = False
     italic: bool = False
     code: bool = False
     link: str | None = None
+    breakable: bool = False  # set by paging, on a word that is wider than its line
 
 
 class Heading(Struct, frozen=True, tag=True):
@@ -53,12 +54,8 @@ class Items(Struct, frozen=True, tag=True):
 
 class Table(Struct, frozen=True, tag=True):
     rows: list[list[list[TextRun]]]  # the first is the header
-
-    def shares(self) -> list[float]:
-        """Return each column's share of the page's width."""
-        longest = (max(len(words_of(cell)) for cell in c) for c in zip(*self.rows, strict=True))
-        widths = [min(length, 40) + 5 for length in longest]
-        return [width / sum(widths) for width in widths]
+    shares: list[float] = []  # set by paging: each column's part of the width
+    font_size: int = 11
 
 
 class Divider(Struct, frozen=True, tag=True):
@@ -71,6 +68,7 @@ Block = Heading | Paragraph | SigningStatus | Code | Quote | Items | Table | Div
 class DocumentTree(Struct, frozen=True):
     title: str
     blocks: list[Block]
+    warning: str = ""  # for the top of every page
 
 
 def printable_text(text: str) -> str:

@@ -11,6 +11,7 @@ from docx.oxml.ns import qn
 from docx.shared import Mm, Pt, RGBColor
 
 from agister.deliverables import tree
+from agister.deliverables.paging import Pager
 from agister.deliverables.tree import Block, TextRun
 
 _STEP, _PAGE = 7, 160  # in millimetres: an indent, and the width of the text
@@ -20,7 +21,10 @@ _LINK, _SIGNED, _UNSIGNED = map(RGBColor.from_string, ("1F4E8C", "1A6B3A", "A340
 
 def write(document: tree.DocumentTree) -> bytes:
     file = _blank(document.title)
-    for block in document.blocks:
+    if document.warning:
+        warning = file.sections[0].header.paragraphs[0].add_run(document.warning)
+        warning.bold, warning.font.color.rgb = True, _UNSIGNED
+    for block in Pager().fitted(document.blocks):
         _block(file, block, 0, None)
     file.save(data := BytesIO())
     return data.getvalue()
@@ -88,11 +92,11 @@ def _item(file: Any, marker: str, blocks: list[Block], depth: int, style: str | 
 def _table(file: Any, table: tree.Table) -> None:
     made = file.add_table(0, 0, "Table Grid")
     made.autofit = False
-    for share in table.shares():
+    for share in table.shares:
         made.add_column(Mm(_PAGE * share))
     for row in table.rows:
         for cell, spans in zip(made.add_row().cells, row, strict=True):
-            _spans(cell.paragraphs[0], spans)
+            _spans(cell.paragraphs[0], spans, Pt(table.font_size))
     for cell in made.rows[0].cells:
         cell_element = cell.paragraphs[0].paragraph_format.element.getparent()
         cell_element.get_or_add_tcPr().append(_shade())
@@ -101,10 +105,11 @@ def _table(file: Any, table: tree.Table) -> None:
     file.add_paragraph().paragraph_format.space_after = Pt(0)
 
 
-def _spans(paragraph: Any, spans: list[TextRun]) -> None:
+def _spans(paragraph: Any, spans: list[TextRun], size: Pt | None = None) -> None:
     for span in spans:
         run = paragraph.add_run(span.text)
         run.bold, run.italic = span.bold or None, span.italic or None
+        run.font.size = size
         if span.code:
             run.font.name = _MONOSPACE
         if span.link:

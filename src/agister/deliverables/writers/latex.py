@@ -4,6 +4,7 @@ import re
 from urllib.parse import quote
 
 from agister.deliverables import tree
+from agister.deliverables.paging import Pager
 from agister.deliverables.tree import Block, TextRun
 
 _START = r"""\documentclass[11pt]{article}
@@ -22,8 +23,13 @@ _BEGIN = r"""\else
 \usepackage[hidelinks,bookmarks=false]{hyperref}
 \setlength\parindent{0pt}
 \setlength\parskip{0.6em}
-\sloppy
-\begin{document}
+\renewcommand\arraystretch{1.25}
+% A word is never hyphenated. One that is wider than its line breaks between any two letters.
+\raggedright
+\hyphenpenalty=10000
+\makeatletter
+\DeclareRobustCommand\breakable[1]{\leavevmode\@tfor\letter:=#1\do{\letter\penalty500\relax}}
+\makeatother
 """
 _ESCAPES = str.maketrans(
     {character: f"\\{character}" for character in "#$%&_{}"}
@@ -41,15 +47,23 @@ _ESCAPES = str.maketrans(
         "\n": "\\leavevmode\\newline\n",
     }
 )
+_WARNING = r"""\makeatletter
+\def\@oddhead{\bfseries %s\hfil}
+\makeatother
+"""
+_PAGER = Pager(non_latin=5)  # as wide as [U+65E5]
+_CODE_WIDTH = 20  # in ems, in the deepest list
 _HEADINGS = {2: "section", 3: "subsection"}
 _DEEPEST = 5  # LaTeX refuses lists much deeper
 
 
 def write(document: tree.DocumentTree) -> bytes:
-    body = _blocks(document.blocks, 0)
+    body = _blocks(_PAGER.fitted(document.blocks), 0)
     unusual = sorted(character for character in set(body) if not character.isascii())
     fallbacks = "".join(f"\\fallback{{{c}}}{{{ord(c):04X}}}\n" for c in unusual)
-    return f"{_START}{fallbacks}{_BEGIN}\n{body}\n\n\\end{{document}}\n".encode()
+    warning = _WARNING % document.warning if document.warning else ""
+    preamble = f"{_START}{fallbacks}{_BEGIN}{warning}"
+    return f"{preamble}\\begin{{document}}\n\n{body}\n\n\\end{{document}}\n".encode()
 
 
 def _blocks(blocks: list[Block], depth: int) -> str:
@@ -67,11 +81,9 @@ def _block(block: Block, depth: int) -> str:
         case tree.Paragraph(spans):
             return _spans(spans)
         case tree.SigningStatus(_, spans):
-            return rf"\fbox{{\parbox{{0.97\linewidth}}{{{_spans(spans)}}}}}"
+            return rf"\fbox{{\parbox{{0.97\linewidth}}{{\raggedright {_spans(spans)}}}}}"
         case tree.Code(text):
-            lines = (
-                x.translate(_ESCAPES).replace(" ", "\\ ") for x in text.expandtabs(4).split("\n")
-            )
+            lines = map(_code_line, text.expandtabs(4).split("\n"))
             body = "".join(f"\\mbox{{}}{line}\\par\n" for line in lines)
             return f"{{\\ttfamily\\small\\raggedright\\parskip=0pt\\medskip\n{body}}}"
         case tree.Quote(blocks):
@@ -83,6 +95,11 @@ def _block(block: Block, depth: int) -> str:
     return r"\centerline{\rule{0.3\linewidth}{0.4pt}}"
 
 
+def _code_line(line: str) -> str:
+    spans = _PAGER.marked([TextRun(line, code=True)], _CODE_WIDTH)
+    return "".join(map(_escaped, spans)).replace(" ", "\\ ")
+
+
 def _list(items: list[tuple[str, list[Block]]], depth: int) -> str:
     if depth >= _DEEPEST:
         return "\n\n".join(f"{mark}{{}} {_blocks(item, depth)}" for mark, item in items)
@@ -91,19 +108,29 @@ def _list(items: list[tuple[str, list[Block]]], depth: int) -> str:
 
 
 def _table(table: tree.Table) -> str:
-    column = r">{\raggedright\arraybackslash}p{\dimexpr %.3f\linewidth-2\tabcolsep\relax}"
-    columns = "".join(column % share for share in table.shares())
+    column = r">{\raggedright\arraybackslash}p{\dimexpr %.4f\linewidth-2\tabcolsep\relax}"
+    columns = "".join(column % share for share in table.shares)
     head, *rows = (" & ".join(map(_spans, row)) + " \\\\\n" for row in table.rows)
     body = f"\\hline\n{head}\\hline\n\\endhead\n{''.join(rows)}\\hline\n"
-    return f"\\begin{{longtable}}{{{columns}}}\n{body}\\end{{longtable}}"
+    font = rf"\fontsize{{{table.font_size}}}{{{table.font_size + 2.5}}}\selectfont"
+    indent = r"\setlength\LTleft{\dimexpr\textwidth-\linewidth\relax}"
+    return f"{{{font}{indent}\n\\begin{{longtable}}{{{columns}}}\n{body}\\end{{longtable}}}}"
 
 
 def _spans(spans: list[TextRun]) -> str:
     return "".join(map(_span, spans))
 
 
+def _escaped(span: TextRun) -> str:
+    text = re.sub(",(?=,)", ",{}", span.text.translate(_ESCAPES))  # two would make a low quote
+    if not span.breakable:
+        return text
+    # To pdfLaTeX a letter outside ASCII is several, which a group keeps together.
+    return r"\breakable{" + re.sub(r"[^\x00-\x7f]", r"{\g<0>}", text) + "}"
+
+
 def _span(span: TextRun) -> str:
-    text = span.text.translate(_ESCAPES).replace("/", r"/\allowbreak{}")
+    text = _escaped(span)
     for command, is_on in (("texttt", span.code), ("emph", span.italic), ("textbf", span.bold)):
         text = f"\\{command}{{{text}}}" if is_on else text
     if span.link is None:

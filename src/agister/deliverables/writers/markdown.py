@@ -38,10 +38,14 @@ def _block(block: Block) -> str:
         case tree.Items(items):
             return "\n".join(_item(block.marker(n, "-"), item) for n, item in enumerate(items))
         case tree.Table(rows):
-            cells = [[_spans(cell).replace("|", "\\|") for cell in row] for row in rows]
+            cells = [list(map(_cell, row)) for row in rows]
             cells.insert(1, ["---"] * len(rows[0]))
             return "\n".join(f"| {' | '.join(row)} |" for row in cells)
     return "***"
+
+
+def _cell(spans: list[TextRun]) -> str:
+    return _spans(spans).replace("|", "\\|").replace("\n", " ")
 
 
 def _item(marker: str, blocks: list[Block]) -> str:

@@ -3,7 +3,8 @@
 #let (accent, well, faint) = (rgb("#1f4e8c"), rgb("#f2f1ec"), rgb("#d0d0ca"))
 
 #set document(title: data.title, date: none)
-#set page(paper: "a4", margin: 24mm, numbering: "1 / 1")
+#let warning = text(fill: rgb("#a3400f"), weight: "bold", data.warning)
+#set page(paper: "a4", margin: 24mm, numbering: "1 / 1", header: warning)
 #set text(size: 11pt)
 #set par(leading: 0.62em, spacing: 1em)
 #show heading: set block(above: 1.4em, below: 0.8em)
@@ -13,8 +14,21 @@
 #show link: set text(fill: accent)
 #show table.cell.where(y: 0): strong
 
+// A line may break beside a box. Unlike a hyphen or a zero-width space, a box is not copied.
+#let breaks-itself = regex("[\\p{Han}\\p{Hiragana}\\p{Katakana}\\p{Hangul}]")
+#let breakable(word, shown) = for letter in word.clusters() {
+  if letter.contains(breaks-itself) { shown(letter) } else { box(shown(letter)) }
+}
+
+#let code(source) = layout(size => {
+  let fits = calc.max(int(size.width / 5.4pt), 2)
+  show regex("\\S{" + str(fits) + ",}"): word => breakable(word.text, text)
+  raw(source, block: true)
+})
+
 #let spans(all) = for span in all {
-  let it = if span.code { raw(span.text) } else { text(span.text) }
+  let shown = if span.code { raw } else { text }
+  let it = if span.breakable { breakable(span.text, shown) } else { shown(span.text) }
   if span.italic { it = emph(it) }
   if span.bold { it = strong(it) }
   if span.link != none { link(span.link, it) } else { it }
@@ -30,7 +44,7 @@
     show strong: set text(fill: tone)
     block(width: 100%, inset: 10pt, fill: well, stroke: (left: 3pt + tone), spans(it.spans))
   } else if it.type == "Code" {
-    block(width: 100%, inset: 8pt, radius: 3pt, fill: well, raw(it.text, block: true))
+    block(width: 100%, inset: 8pt, radius: 3pt, fill: well, code(it.text))
   } else if it.type == "Quote" {
     block(inset: (left: 10pt, y: 3pt), stroke: (left: 2pt + faint), blocks(it.blocks))
   } else if it.type == "Items" {
@@ -40,11 +54,9 @@
     }
   } else if it.type == "Table" {
     let cells(row) = row.map(cell => [#spans(cell)])
-    let width(column) = calc.max(..it.rows.map(row => {
-      calc.min(row.at(column).map(span => span.text.len()).sum(default: 0), 40) + 5
-    }))
+    set text(size: it.font_size * 1pt)
     table(
-      columns: range(it.rows.first().len()).map(column => width(column) * 1fr),
+      columns: it.shares.map(share => share * 1fr),
       inset: 6pt,
       stroke: (x: none, y: 0.5pt + faint),
       fill: (_, y) => if y == 0 { well },

@@ -6,14 +6,17 @@ from tempfile import TemporaryDirectory
 
 import msgspec
 import typst
+from msgspec.structs import replace
 
 from agister.common.errors import AgisterError
+from agister.deliverables.paging import Pager
 from agister.deliverables.tree import DocumentTree
 
 
 def write(document: DocumentTree) -> bytes:
     template = files("agister.deliverables.writers").joinpath("page.typ").read_bytes()
-    inputs = {"document": msgspec.json.encode(document).decode()}
+    fitted = replace(document, blocks=Pager().fitted(document.blocks))
+    inputs = {"document": msgspec.json.encode(fitted).decode()}
     with TemporaryDirectory() as root:  # all that Typst could read
         (main := Path(root, "page.typ")).write_bytes(template)
         try:

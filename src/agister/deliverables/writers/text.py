@@ -40,7 +40,7 @@ def _block(block: Block, width: int) -> str:
         case tree.Items(items):
             return "\n".join(_item(block.marker(n, "-"), x, width) for n, x in enumerate(items))
         case tree.Table(rows):
-            return _table([[_words(cell) for cell in row] for row in rows])
+            return _table([[_words(cell).replace("\n", " ") for cell in row] for row in rows])
     return "* * *"
 
 

@@ -30,10 +30,11 @@ def deliverable_file(
     site: TheSite, run_id: FromPath[str], step: FromQuery[str] = "", format: FromQuery[str] = "md"
 ) -> Response[bytes]:
     run = site.run(run_id)
-    delivered = [c for c in run.record.councils if step in ("", c.step) and c.signed is not None]
-    if not delivered:
-        message = f"no council of run {run.record.run_id} has delivered there"
+    drafted = [c for c in run.record.councils if step in ("", c.step) and c.drafts]
+    if not drafted:
+        message = f"no council of run {run.record.run_id} has a draft there"
         raise AgisterError(message, field="step", category="not_found")
+    council = ([c for c in drafted if c.signed is not None] or drafted)[-1]
     with blaming("format"):
-        data = export(delivered[-1], format, scrubber_in(run.folder))
-    return attachment(file_name(delivered[-1], format), data)
+        data = export(council, format, scrubber_in(run.folder))
+    return attachment(file_name(council, format), data)

@@ -43,8 +43,9 @@ class CouncilView:
         self.is_live = record.status in LIVE and not has_delivered and not (own and own.ended)
         holds = record.held if self.is_live else None
         self.members = [MemberView(council, m, calls.get(m.name), holds) for m in council.members]
-        self.document = _as_html(council, scrubber) if has_delivered else None
-        self.formats = [name for name in FORMATS if has_delivered and _can_export(name)]
+        has_document = has_delivered or (bool(council.drafts) and not self.is_live)
+        self.document = _as_html(council, scrubber) if has_document else None
+        self.formats = [name for name in FORMATS if has_document and _can_export(name)]
 
 
 def _can_export(name: str) -> bool:

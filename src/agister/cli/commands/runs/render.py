@@ -36,7 +36,7 @@ def run(args: Arguments) -> None:
     else:
         print_result(files[0].data.decode().removesuffix("\n"))
     if council.signed is None:
-        note = "the council has not finished, so this is its latest draft, marked unsigned"
+        note = "the council has not finished, so this is its last draft, marked as not agreed"
         print_note(f"note: {note}")
 
 
