@@ -70,7 +70,8 @@ def test_a_templates_council_stops_at_a_guardrail_goes_on_and_is_shown_safely(se
     assert (again, stopped["status"], stopped["tags"]) == (first, "interrupted", ["asked"])
     assert stopped["request"]["params"]["description"] == "On queues."
     assert "guardrails.max_calls" in pages.get(f"/runs/{first}").text
-    assert pages.get(f"/runs/{first}/deliverable").status_code == 404
+    assert pages.get(f"/runs/{first}/deliverable").text.startswith("# Unfinished draft: Why")
+    assert pages.get(f"/runs/{first}/deliverable?step=other").status_code == 404
 
     more = {"guardrails": {"max_calls": 9}}
     run = api.post(f"/runs/{first}/continue", json=more).json()["run_id"]
