@@ -6,7 +6,7 @@ from collections.abc import Callable
 from agister.common.files import MIB
 
 _NOTHING = bytearray()
-_MARGIN = 16 * 1024  # longer than a private key
+MARGIN = 16 * 1024  # longer than a private key
 _LONGEST_LINE = 4096  # that a cut takes care to leave whole
 
 
@@ -36,6 +36,10 @@ class BoundedLog:
     def is_cut(self) -> bool:
         return len(self._head) + len(self._tail) < self.size
 
+    def last(self, size: int) -> bytes:
+        """Return the stream's last bytes. `size` must be under half of the limit."""
+        return bytes(self._head[-size:] + self._tail[-size:])[-size:]
+
     def narrow(self, limit: int) -> None:
         """Keep less of a stream that is cut anyway."""
         if self.is_cut:
@@ -48,9 +52,9 @@ class BoundedLog:
         # The gap may have split a secret, which redaction then cannot know. So the text beside the
         # gap is dropped too, and only after redacting, as that cut could split another.
         head, tail = (redact(part.decode(errors=errors)) for part in (self._head, self._tail))
-        end = max(len(head) - _MARGIN, 0)
+        end = max(len(head) - MARGIN, 0)
         end = head.rfind("\n", max(end - _LONGEST_LINE, 0), end) + 1 or end
-        start = tail.find("\n", _MARGIN, _MARGIN + _LONGEST_LINE) + 1 or _MARGIN
+        start = tail.find("\n", MARGIN, MARGIN + _LONGEST_LINE) + 1 or MARGIN
         dropped = len((head[end:] + tail[:start]).encode(errors=errors))
         gap = self.size - len(self._head) - len(self._tail) + dropped
         return f"{head[:end]}\n[{gap:,} bytes left out]\n{tail[start:]}"

@@ -9,6 +9,7 @@ from msgspec import Struct, field
 from agister.common.advice import git_command
 from agister.common.durations import show_duration
 from agister.common.errors import RunError
+from agister.common.log_text import plain
 from agister.common.text import count, listing, one_line
 from agister.common.threads import in_thread
 from agister.common.vocabulary import ErrorClass
@@ -19,6 +20,7 @@ from agister.engine.agent.unstartable_checks import cannot_start, must_refuse, r
 from agister.engine.errors import without_flags
 from agister.engine.history import History
 from agister.engine.limits import Limits
+from agister.engine.live_log import shown_live
 from agister.engine.overrides import TestOverrides
 from agister.engine.programs import Programs
 from agister.engine.recorder import Recorder, file_stem
@@ -158,7 +160,8 @@ class Verifier(Struct, frozen=True):
     def _evidence(self, attempt: Attempt, log: str) -> str:
         if not (attempt.run and attempt.run.log and log.strip()):
             return ""
-        last = one_line(log.strip().rpartition("\n")[2])
+        redact = self.recorder.redactor.including(self.env).redact_all
+        last = one_line(redact(plain(log).strip().rpartition("\n")[2]))
         return f" (last line: {last}; the log is {attempt.run.log.path})"
 
     async def _attempt(self, attempt: Attempt) -> str:
@@ -216,7 +219,9 @@ class Verifier(Struct, frozen=True):
             Enclosure(sandbox, self.name, writes=True, declared=self.env) if sandbox else None
         )
         output, started = BoundedLog(), self.limits.clock.now()
-        with self.limits.narrowed("the verification command", verification.timeout) as limits:
+        redact = self.recorder.redactor.including(self.env).redact_all
+        live = shown_live(self.recorder.scratch, self.name, redact, verify=output)
+        with self.limits.narrowed("the verification command", verification.timeout) as limits, live:
             watch = StallDetector(limits, Stale(no_event=self.no_output))
 
             def on_output(chunk: bytes) -> None:
@@ -231,7 +236,7 @@ class Verifier(Struct, frozen=True):
             finally:
                 watch.close()
                 self.workspace.check_times.append((began_ns, time.time_ns()))
-        log = output.text(self.recorder.redactor.including(self.env).redact_all)
+        log = output.text(redact)
         label = label or str(attempt.number or "baseline")
         attempt.run = CommandRun(
             command=self._command,

@@ -16,6 +16,7 @@ from agister.engine.exec.command import NAME, ExecCommand, command_line
 from agister.engine.exec.env_redactor import EnvRedactor
 from agister.engine.exec.other_runs import Presence
 from agister.engine.limits import Limits
+from agister.engine.live_log import shown_live
 from agister.engine.steps.scope import Outcome
 from agister.record import events
 from agister.record.model import Artifact, Binding
@@ -120,8 +121,10 @@ class ExecStep:
         run = self._run
         limits.check()
         out, err = map(Relay, self._targets)
+        redact = self._env_redactor.text
         try:
-            ended = await run.programs.run(self._program(out, err), limits, None, None)
+            with shown_live(run.recorder.scratch, NAME, redact, stdout=out.log, stderr=err.log):
+                ended = await run.programs.run(self._program(out, err), limits, None, None)
         except OSError as error:
             raise self._not_started(error) from None
         finally:

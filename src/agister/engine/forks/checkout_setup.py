@@ -3,9 +3,11 @@
 from msgspec import Struct
 
 from agister.common.errors import RunError
+from agister.common.log_text import plain
 from agister.common.text import one_line
 from agister.engine.errors import restated
 from agister.engine.limits import Limits
+from agister.engine.live_log import shown_live
 from agister.engine.programs import Programs
 from agister.engine.recorder import Recorder, file_stem
 from agister.engine.sandbox.enclosure import SETUP_FIX, Enclosure
@@ -51,7 +53,8 @@ class SetupRun:
         self._recorder.emit(events.SetupStarted(redact(command)), step)
         sandbox = programs.sandboxes.of_setup
         enclosure = Enclosure(sandbox, step, writes=True) if sandbox else None
-        with limits.narrowed("`setup`", self._setup.setup_timeout) as own:
+        live = shown_live(self._recorder.scratch, step, redact, setup=output)
+        with limits.narrowed("`setup`", self._setup.setup_timeout) as own, live:
             try:
                 ended = await programs.run(program, own, output.feed, None, enclosure)
             except ValueError:
@@ -76,7 +79,8 @@ class SetupRun:
         raise programs.sandboxes.explained(error, step, "setup_sandbox.domains")
 
     def _evidence(self) -> str:
-        last = one_line((self._log or "").strip().rpartition("\n")[2])
+        last = plain(self._log or "").strip().rpartition("\n")[2]
+        last = one_line(self._recorder.redactor.redact_all(last))
         return f" (last line: {last}; the log is artifacts/{self._log_name})" if last else ""
 
     def save_log(self) -> None:

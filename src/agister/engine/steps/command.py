@@ -6,6 +6,7 @@ from typing import Any
 from agister.common.errors import RunError
 from agister.common.exact_text import exact_bytes, readable
 from agister.common.jsonvalues import parse_json
+from agister.common.log_text import failed_test, plain
 from agister.common.text import one_line
 from agister.engine.agent.conversation import env_for_event
 from agister.engine.agent.turn import start_failure
@@ -13,6 +14,7 @@ from agister.engine.context import RunContext
 from agister.engine.history import EarlierCall
 from agister.engine.input_records import InputValue, record_inputs
 from agister.engine.limits import Limits
+from agister.engine.live_log import shown_live
 from agister.engine.recorder import file_stem
 from agister.engine.replay.keys import command_key
 from agister.engine.replay.reuse import is_redacted
@@ -113,7 +115,9 @@ class CommandRunner(RecordedStep):
         env, stdin = run.programs.env_for(self.name, self._env), exact_bytes(self._stdin)
         program = Program(argv, run.workspace.root, env, stdin)
         out, err = BoundedLog(), BoundedLog()
-        with outer.narrowed("the command", step.timeout) as limits:
+        redact = run.recorder.redactor.redact_all
+        live = shown_live(run.recorder.scratch, self.name, redact, stdout=out, stderr=err)
+        with outer.narrowed("the command", step.timeout) as limits, live:
             limits.check()
             try:
                 ended = await run.programs.run(program, limits, out.feed, err.feed, enclosure)
@@ -134,8 +138,7 @@ class CommandRunner(RecordedStep):
             limits.check()
         run.overrides.after_command(self.name)
         if ended.code != 0 and step.check:
-            words = last_words(run.recorder.redactor.redact_all(stderr or readable(stdout)))
-            cause = f"{exit_in_words(ended.code)}{words}"
+            cause = f"{exit_in_words(ended.code)}{self._evidence(readable(stdout), stderr)}"
             is_setup = self.name == "setup" and "goal" in run.request.metadata
             fixes = [SETUP_FIX] if is_setup and step.sandbox else []
             raise RunError("command", f"{self._quoted} {cause}", *fixes)
@@ -145,6 +148,13 @@ class CommandRunner(RecordedStep):
             except ValueError as error:
                 if ended.code == 0:
                     raise self._no_json(error, is_cut=out.is_cut) from None
+
+    def _evidence(self, stdout: str, stderr: str) -> str:
+        """Quote the first failed test, or else the end of what it printed."""
+        redact = self.run.recorder.redactor.redact_all
+        stdout, stderr = redact(plain(stdout)), redact(plain(stderr))
+        failed = failed_test(stdout) or failed_test(stderr)
+        return f": {one_line(failed, 500)}" if failed else last_words(stderr or stdout)
 
     @property
     def _quoted(self) -> str:

@@ -1,4 +1,4 @@
-"""Serve the files that a run's record names. No other path is ever opened."""
+"""Serve the files that a run's record names, and no others, and what its programs print now."""
 
 import re
 from pathlib import PurePosixPath
@@ -12,7 +12,8 @@ from agister.common.advice import verify_advice
 from agister.common.errors import AgisterError
 from agister.common.files import MIB
 from agister.common.text import shorten
-from agister.record.redact import scrubber_of
+from agister.record.live_output import LiveOutput, live_outputs
+from agister.record.redact import scrubber_in, scrubber_of
 from agister.record.run_folder import DamagedFile, RunFolder
 from agister.web.api.openapi import read_route
 from agister.web.site import TheSite
@@ -30,6 +31,10 @@ class KeptFile(Struct):
 
 class KeptFiles(Struct):
     artifacts: list[KeptFile]
+
+
+class LiveOutputs(Struct):
+    outputs: list[LiveOutput]
 
 
 @read_route("/runs/{run_id:str}/artifacts")
@@ -57,6 +62,16 @@ def download_artifact(
     """One file, byte for byte as it was kept, and so not redacted again."""
     name = re.sub(r"[^A-Za-z0-9._-]", "_", PurePosixPath(path).name)
     return attachment(name, read_named_file(site.run(run_id), path))
+
+
+@read_route("/runs/{run_id:str}/output")
+def live_output(
+    site: TheSite, run_id: FromPath[str], step: FromQuery[str | None] = None
+) -> LiveOutputs:
+    """The last lines of each running command, verification and set-up, as plain redacted text."""
+    run_id = site.run_id(run_id)
+    scrub = scrubber_in(site.store.folder(run_id)).text
+    return LiveOutputs(live_outputs(site.store.scratch(run_id), step or None, scrub))
 
 
 def attachment(name: str, data: bytes) -> Response[bytes]:

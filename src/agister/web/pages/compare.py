@@ -19,6 +19,7 @@ from agister.reports.diff.runs import RunDiff, StepDiff, diff_runs
 from agister.web.diffs.view import diff_view
 from agister.web.errors import START_OPTIONS, status_of, worded
 from agister.web.pages.jinja import Html, page, page_route
+from agister.web.runview.logs import without_repeats
 from agister.web.site import TheSite
 
 _MAX_OFFERED, _MAX_STEPS, _MAX_OUTPUT = 100, 300, 3000
@@ -74,7 +75,7 @@ def _outputs(run: RunFolder, scrubber: Scrubber) -> Callable[[str], str | None]:
             return "(its file is missing or changed)"
         if output is None:
             return None
-        return shorten(as_text(scrubber.value(output), indent=2), _MAX_OUTPUT)
+        return shorten(as_text(scrubber.value(without_repeats(output)), indent=2), _MAX_OUTPUT)
 
     return output_of
 

@@ -15,6 +15,7 @@ from msgspec import UNSET
 from agister.common.durations import show_duration
 from agister.common.exact_text import readable
 from agister.common.jsonvalues import as_text
+from agister.common.log_text import TERMINAL_CODE
 from agister.common.secrets.json_redactor import Scrubber
 from agister.common.text import count, one_line, printable
 from agister.delivery.goals.model import Fault
@@ -65,7 +66,7 @@ def _worded(error: Error | Fault) -> str:
     """Word a stored error with the fields of the forms, in place of flags."""
     if isinstance(error, Fault):
         error = Error(error.kind, error.message, cause=error.cause, fixes=error.fixes)
-    return message_of(error, START_OPTIONS)
+    return TERMINAL_CODE.sub("", message_of(error, START_OPTIONS))  # it may quote a program
 
 
 def _local(moment: str) -> str:

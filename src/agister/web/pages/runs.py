@@ -9,6 +9,7 @@ from agister.common.errors import AgisterError
 from agister.operations.live.needs import list_needs
 from agister.record.index.entries import Entry, microseconds, started_at
 from agister.record.index.query import Page
+from agister.common.log_text import plain
 from agister.record.journal import RECORD, record_json
 from agister.record.log_cache import log_of
 from agister.record.model import LIVE
@@ -60,16 +61,21 @@ def run_page(
     at: Ordinal = None,
     tools: Ordinal = None,
 ) -> Html:
-    """`at` is the event to replay to, and `tools` the last of the step's tool calls to list."""
+    """`at` is the event to replay to, and `tools` the last of the step's tool calls to list.
+
+    Without `step`, a failed run opens on the step that failed. `.` is the whole run.
+    """
     run_id = site.run_id(run_id)
     with log_of(site.store.folder(run_id)) as log:
         view = RunView(site.store, run_id, log, step, at)
-        return page("run.html", scrubber=view.scrubber, view=view, chosen_step=step, tools=tools)
+        chosen = view.chosen_step
+        return page("run.html", scrubber=view.scrubber, view=view, chosen_step=chosen, tools=tools)
 
 
 @page_route("/runs/{run_id:str}/file")
 def run_file(site: TheSite, run_id: FromPath[str], path: FromQuery[str]) -> Response[str]:
     run = site.run(run_id)
     content = record_json(run.record) if path == RECORD else read_named_file(run, path)
-    text = scrubber_in(run.folder).text(content.decode(errors="replace"))
+    text = content.decode(errors="replace")
+    text = scrubber_in(run.folder).text(plain(text) if path.endswith(".log") else text)
     return Response(text, media_type="text/plain")

@@ -5,12 +5,15 @@ from typing import Any, NamedTuple
 
 from agister.archive.manifest import definition_path
 from agister.common.jsonvalues import MAX_STORED_DEPTH, as_text, parse_json
+from agister.common.log_text import failure_in, plain
 from agister.common.secrets.json_redactor import Scrubber
 from agister.common.text import one_line
 from agister.record.journal import RECORD
 from agister.record.model import Artifact, Call, Definition, Input
 from agister.record.run_folder import DamagedFile, RunFolder
 from agister.web.diffs.view import MAX_PATCH, DiffView, diff_view
+from agister.reports.files import logs_in
+from agister.web.runview.logs import LogView, log_view, without_repeats
 
 _MAX_TEXT, _MAX_VALUE = 20_000, 60_000
 MARGIN = 8192  # redacted with the rest and then dropped, so that no cut halves a secret
@@ -19,7 +22,7 @@ MARGIN = 8192  # redacted with the rest and then dropped, so that no cut halves 
 class Excerpt(NamedTuple):
     text: str
     path: str = ""  # where all of it is
-    cut: str | None = None  # the side that is missing: start or end
+    cut: str | None = None  # the side that is missing
     problem: str | None = None
 
 
@@ -47,9 +50,17 @@ class Texts:
                 return diff_view(text, key, self._scrubber.text, limit=limit or MAX_PATCH)
         return DiffView(problem=f"{path} is missing, or is not as the run recorded it.")
 
-    def log(self, artifact: Artifact) -> Excerpt:
-        """Return a log's end, which is where a program says what went wrong."""
-        return self._read(artifact.path, artifact.digest, cut="start")
+    def logs(self, artifacts: list[Artifact], has_failed: bool) -> list[LogView]:
+        """Return one program's logs. If it failed, the one that tells that best has a mark."""
+        texts = [self._text(file.path, file.digest) for file in artifacts]
+        plains = [plain(text or "") for text in texts]
+        failure = dict(filter(None, [has_failed and failure_in(*plains)]))
+        return [
+            LogView(file.path, "", problem=_damaged(file.path))
+            if texts[number] is None
+            else log_view(file.path, plains[number], self._scrubber.text, failure.get(number))
+            for number, file in enumerate(artifacts)
+        ]
 
     def definition(self, definition: Definition) -> Excerpt:
         return self._read(definition_path(definition.digest), definition.digest)
@@ -65,14 +76,18 @@ class Texts:
     def value(self, value: Any, path: str = RECORD) -> ValueView:
         if isinstance(value, str):
             return ValueView(None, self._cut(value, path))
+        value = without_repeats(value)
         if len(text := as_text(value, indent=2)) > _MAX_VALUE:
             return ValueView(None, self._cut(text, path))
         return ValueView(self._scrubber.value(value))
 
     def output(self, call: Call) -> ValueView:
+        output = call.result.output
+        if call.kind == "command" and logs_in(call):  # those show what it printed
+            return self.value(output.get("json") if isinstance(output, dict) else None)
         files = [file for name, file in call.result.artifacts.items() if name.startswith("output-")]
         if not files:
-            return self.value(call.result.output)
+            return self.value(output)
         file = files[0]
         text = self._read(file.path, file.digest, _MAX_VALUE)
         if file.path.endswith(".json") and not (text.cut or text.problem):
@@ -80,17 +95,23 @@ class Texts:
                 return ValueView(parse_json(text.text, MAX_STORED_DEPTH))
         return ValueView(None, text)
 
-    def _read(self, path: str, digest: str, limit: int = _MAX_TEXT, cut: str = "end") -> Excerpt:
+    def _read(self, path: str, digest: str, limit: int = _MAX_TEXT) -> Excerpt:
+        if (text := self._text(path, digest)) is None:
+            return Excerpt("", path, problem=_damaged(path))
+        return self._cut(text, path, limit)
+
+    def _text(self, path: str, digest: str) -> str | None:
         with suppress(DamagedFile, OSError):
             if (self._run.folder / path).is_file():  # a pipe there would never be read to its end
-                text = self._run.read(path, digest).decode(errors="replace")
-                return self._cut(text, path, limit, cut)
-        return Excerpt("", path, problem=f"{path} is missing, or is not as the run recorded it.")
+                return self._run.read(path, digest).decode(errors="replace")
+        return None
 
-    def _cut(self, text: str, path: str, limit: int = _MAX_TEXT, cut: str = "end") -> Excerpt:
+    def _cut(self, text: str, path: str, limit: int = _MAX_TEXT) -> Excerpt:
         scrub, room = self._scrubber.text, limit + MARGIN
         if len(text) <= room:
             return Excerpt(scrub(text), path)
-        if cut == "start":
-            return Excerpt(scrub(text[-room:])[MARGIN:], path, cut)
-        return Excerpt(scrub(text[:room])[:-MARGIN], path, cut)
+        return Excerpt(scrub(text[:room])[:-MARGIN], path, "end")
+
+
+def _damaged(path: str) -> str:
+    return f"{path} is missing, or is not as the run recorded it."

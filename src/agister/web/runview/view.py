@@ -5,6 +5,7 @@ from agister.record.deliveries import steering_of
 from agister.record.fold.tree import StepNode, Tree
 from agister.record.index.entries import Filter
 from agister.record.index.query import find_runs
+from agister.record.live_output import live_outputs
 from agister.record.log.codec import now
 from agister.record.log_cache import Log
 from agister.record.model import LIVE, Record
@@ -19,10 +20,12 @@ from agister.web.runview import captions
 from agister.web.runview.again import limit_hit, used_by
 from agister.web.runview.council import CouncilView
 from agister.web.runview.forks import ForksView, best_ofs_shown, entry_of
+from agister.web.runview.lost import lost_changes
 from agister.web.runview.texts import Texts
 from agister.web.runview.timeline import Timeline, TimelineRow
 
 _MAX_NOTES, _MAX_RELATED = 30, 12
+_WHOLE_RUN = "."
 _STOPPED = ("failed", "interrupted", "lost")
 
 
@@ -37,8 +40,15 @@ class StepDetails:
         self.child = next((child for child in record.children if child.step == node.name), None)
         self.error = call.result.error if call else end.error if end else None
         self.output = texts.output(call) if call else texts.value(end.output if end else None)
-        logs = logs_in(call) if call else []  # a check's log is shown with its attempt
-        self.logs = [(part.kind, part.artifact) for part in logs if part.kind != "verify"]
+        self.is_runs_error = self.error is not None and self.error == record.result.error
+        self.failed_its_check = bool(self.error and self.error.kind in ("verification", "baseline"))
+        output = call.result.output if call and call.kind == "command" else None
+        self.exit_code = output.get("exit_code") if isinstance(output, dict) else None
+        # A check's log is shown with its attempt.
+        logs = [part for part in logs_in(call) if part.kind != "verify"] if call else []
+        has_failed = bool(self.exit_code or (self.error and not self.failed_its_check))
+        shown = zip(logs, texts.logs([part.artifact for part in logs], has_failed), strict=True)
+        self.logs = sorted(shown, key=lambda pair: not pair[1].failure)
         notes = list(filter(None, map(captions.note, own)))
         self.notes = [texts.line(note, 600) for note in notes[-_MAX_NOTES:]]
 
@@ -48,6 +58,8 @@ class RunView:
         self.run_id, self.damage, self.last = run_id, log.damage, len(log.tree.marks)
         self.at = at if at and at < self.last else None  # the event that it is replayed to
         tree = log.tree_at(self.at) if self.at else log.tree
+        self.failed_step = None if self.at else _failed_step(log)
+        self.chosen_step = step = "" if step == _WHOLE_RUN else step or self.failed_step or ""
         chosen = tree.nodes.get(step) if step else None
         nodes = _nodes_shown(tree, chosen)
         record = log.record(tree, nodes) if self.at else _record_now(store, run_id, log, nodes)
@@ -72,6 +84,14 @@ class RunView:
             self.reviewed = reviewed_diff(whole, self.scrubber.text)
         self.steering = steering_of(store, log, tree, record)
         self.limit_hit, self.used = limit_hit(record), used_by(record)
+        self.lost = lost_changes(record) if record.status == "lost" else None
+        is_printing = self.is_live or (self.lost and not self.at)
+        scratch, scrub = store.scratch(run_id), self.scrubber.text
+        self.outputs = live_outputs(scratch, step or None, scrub) if is_printing else []
+        error = record.result.error
+        never_opened = chosen and chosen.kind == "fork" and chosen.status == "failed"
+        is_setup = error and error.kind == "setup" and (error.step or "") == step
+        self.setup_failed = bool(never_opened or is_setup)
         self.has_tries = any(node.children for node in tree.best_ofs)
 
     @property
@@ -91,6 +111,17 @@ class RunView:
         resumes = (run for run in self.later if run.links.get("resumed_from") == self.run_id)
         is_resumed = any(run.status != "refused" for run in resumes)
         return self.can_repeat and self.record.status in _STOPPED and not is_resumed
+
+
+def _failed_step(log: Log) -> str | None:
+    """Return the step at which the run failed. A council's own view says more than a task's."""
+    tree = log.tree
+    if tree.root.status != "failed":
+        return None
+    end = log.events(tree.root.marks[-1:])[0]
+    step = end.error.step if isinstance(end, events.RunFinished) and end.error else None
+    node = tree.nodes.get(step or "")
+    return step if node and all(each.kind != "council" for each in node.lineage()) else None
 
 
 def _nodes_shown(tree: Tree, chosen: StepNode | None) -> list[StepNode]:
