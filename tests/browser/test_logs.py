@@ -10,7 +10,7 @@ from support.web.server import serving
 
 pytestmark = pytest.mark.slow
 GATE = 'until [ -e "$NOTES/{}" ]; do sleep 0.02; done'
-PASSES = r"for n in $(seq {} {}); do printf 'test_$n \033[32mPASSED\033[0m %s\n' $n; done"
+PASSES = r"for n in $(seq {} {}); do printf 'test \033[32mPASSED\033[0m %s\n' $n; done"
 IN_ITS_BOX = """mark => {
     const [line, box] = [mark, mark.parentNode].map((each) => each.getBoundingClientRect());
     return line.top >= box.top && line.bottom <= box.bottom;
@@ -36,7 +36,6 @@ def test_a_failed_run_opens_on_its_failure(box, visit):
             assert mark.evaluate(IN_ITS_BOX)
             assert page.evaluate("document.documentElement.scrollHeight") < 2200
             assert page.evaluate("document.documentElement.scrollWidth") <= width
-            page.screenshot(path=f"/tmp/truth/fail{width}.png")  # SHOT
         expect(page.locator("#step-tests")).to_have_attribute("aria-current", "true")
         assert page.content().count("PASSED 600") == 1
         log = page.locator(".log").inner_text()
@@ -58,7 +57,6 @@ def test_running_output_is_followed_until_the_reader_scrolls_up(box, visit):
         (box.notes / "1").touch()
         expect(log).to_contain_text("400")
         assert log.evaluate(TO_END) < 2
-        page.screenshot(path="/tmp/truth/live.png")  # SHOT
         log.press("Home")
         expect(page.locator(".behind")).to_be_visible()
         (box.notes / "2").touch()
@@ -90,7 +88,6 @@ def test_spending_waiting_tolerated_and_lost_read_as_they_are(box, visit):
         expect(detail).to_contain_text("slow was cut off, so what it changed was not recorded")
         expect(detail).to_contain_text("kept.txt")
         expect(detail).not_to_contain_text("later.txt")
-        page.screenshot(path="/tmp/truth/lost.png")  # SHOT
 
         box.files({"later.txt": None})
         mend(box)
@@ -98,14 +95,12 @@ def test_spending_waiting_tolerated_and_lost_read_as_they_are(box, visit):
         page.goto(f"{server.address}/runs/{run_id}")
         expect(page.locator("#run-facts")).to_contain_text("unknown, still spending")
         expect(page.locator("#step-lint em")).to_have_text(["failed, tolerated", "reused"])
-        page.screenshot(path="/tmp/truth/spend.png")  # SHOT
         page.goto(f"{server.address}/compare?a={lost}&b={run_id}")
         expect(page.locator("#sides")).to_contain_text(re.compile(r"least \$0.25.*spending", re.S))
         expect(page.locator("#step-lint summary")).to_contain_text("tolerated")
         page.goto(server.address)
         row = page.locator(f"#run-{run_id}")
         expect(row).to_contain_text("cost unknown, still spending")
-        page.screenshot(path="/tmp/truth/list.png")  # SHOT
         (box.notes / "go").touch()
         expect(row.locator(".status")).to_have_text("waiting for approval")
         expect(row).not_to_contain_text("spending")

@@ -7,10 +7,10 @@ from functools import cache
 
 from msgspec import structs
 
+from agister.common.log_text import TERMINAL_CODE
 from agister.delivery.forge.interface import Forge
 from agister.delivery.forge.model import Comment
 
-_TERMINAL_CODE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
 # These show as nothing, though Unicode files them under letters and marks.
 _BLANK = re.compile("[\u034f\u115f\u1160\u3164\uffa0\ufe00-\ufe0f\U000e0000-\U000e0fff]")
 _JOINERS = "\u200c\u200d\ufe0f"  # part of the spelling of emoji, Persian and Indic scripts
@@ -18,7 +18,7 @@ _JOINERS = "\u200c\u200d\ufe0f"  # part of the spelling of emoji, Persian and In
 
 def plain_text(text: str) -> str:
     """Drop control codes and invisible characters from text that is not Markdown, such as a log."""
-    text = _TERMINAL_CODE.sub("", re.sub(r"\r\n?", "\n", text))
+    text = TERMINAL_CODE.sub("", re.sub(r"\r\n?", "\n", text))
     return re.sub(r"[^\t\n -~]+", lambda run: _without_invisible(run[0]), text)
 
 

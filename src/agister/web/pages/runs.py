@@ -6,10 +6,10 @@ from litestar import Response
 from litestar.params import FromPath, FromQuery
 
 from agister.common.errors import AgisterError
+from agister.common.log_text import plain
 from agister.operations.live.needs import list_needs
 from agister.record.index.entries import Entry, microseconds, started_at
 from agister.record.index.query import Page
-from agister.common.log_text import plain
 from agister.record.journal import RECORD, record_json
 from agister.record.log_cache import log_of
 from agister.record.model import LIVE

@@ -11,8 +11,8 @@ from agister.common.text import one_line
 from agister.record.journal import RECORD
 from agister.record.model import Artifact, Call, Definition, Input
 from agister.record.run_folder import DamagedFile, RunFolder
-from agister.web.diffs.view import MAX_PATCH, DiffView, diff_view
 from agister.reports.files import logs_in
+from agister.web.diffs.view import MAX_PATCH, DiffView, diff_view
 from agister.web.runview.logs import LogView, log_view, without_repeats
 
 _MAX_TEXT, _MAX_VALUE = 20_000, 60_000
@@ -43,12 +43,10 @@ class Texts:
     def patch(self, file: Artifact | Input, key: str, limit: int | None = None) -> DiffView:
         """Lay out a patch, or an input that is a diff. `key` tells it from the page's others."""
         path = file.path if isinstance(file, Artifact) else file.artifact
-        text = file.value or "" if isinstance(file, Input) else ""
-        with suppress(DamagedFile, OSError):
-            if path is None or (self._run.folder / path).is_file():
-                text = self._run.read(path, file.digest).decode(errors="replace") if path else text
-                return diff_view(text, key, self._scrubber.text, limit=limit or MAX_PATCH)
-        return DiffView(problem=f"{path} is missing, or is not as the run recorded it.")
+        inline = file.value or "" if isinstance(file, Input) else ""
+        if (text := self._text(path, file.digest) if path else inline) is None:
+            return DiffView(problem=_damaged(path or ""))
+        return diff_view(text, key, self._scrubber.text, limit=limit or MAX_PATCH)
 
     def logs(self, artifacts: list[Artifact], has_failed: bool) -> list[LogView]:
         """Return one program's logs. If it failed, the one that tells that best has a mark."""

@@ -21,7 +21,7 @@ addEventListener("reset", ({ target }) => [...target.elements].forEach((field) =
 
 // What a person opened or typed stays through a refresh, and through the answer to a form.
 const keeping = (keepsInput) => ({
-  ignoreActiveValue: true,
+  ignoreActiveValue: document.activeElement?.matches("input, textarea, select"), // it also skips all that the element holds
   callbacks: {
     beforeNodeMorphed: (node) => !node.hasAttribute?.("data-keep"),
     beforeAttributeUpdated: (name, node) => !(["open", "value", "checked", "selected"].includes(name) && (keepsInput || holdsTyped(node))),
