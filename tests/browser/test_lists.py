@@ -44,7 +44,7 @@ def test_a_new_run_appears_and_its_status_follows_an_approval_from_the_list(serv
     run_id = ask(server)
     status = page.locator(f"#run-{run_id} .status")
 
-    expect(status).to_have_text("paused")
+    expect(status).to_have_text("waiting for approval")
     expect(page.locator("#waiting .question")).to_have_text(f"Ship {MARKUP}?")
     page.get_by_role("button", name="Approve").click()
 
