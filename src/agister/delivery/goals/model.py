@@ -183,6 +183,12 @@ class Publication(Struct, kw_only=True):
     note: str | None = None  # what the last sync found it waiting for
     notices: list[str] = []  # what the last publishing called out, such as changed CI files
 
+    @property
+    def asks_of_user(self) -> str | None:
+        """What the user must see to before it can go on, if anything."""
+        note = self.note or ""
+        return note.removeprefix(FOR_USER) if note.startswith(FOR_USER) else None
+
 
 class SeenChecks(Struct):
     """A pull request's checks, as the last look at it found them."""
@@ -190,12 +196,6 @@ class SeenChecks(Struct):
     commit: str
     time: str
     checks: list[Check]
-
-    @property
-    def asks_of_user(self) -> str | None:
-        """What the user must see to before it can go on, if anything."""
-        note = self.note or ""
-        return note.removeprefix(FOR_USER) if note.startswith(FOR_USER) else None
 
 
 class Goal(Struct, kw_only=True):
