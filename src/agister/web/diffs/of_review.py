@@ -16,7 +16,7 @@ def reviewed_diff(run: RunFolder, scrub: Scrub) -> tuple[Input, DiffView] | None
     if not _diffs(all_inputs(run.record)):
         return None
     review = review_of(run)
-    seen = [_seen_by(run.record, step) for step in review.steps or [None]]
+    seen = [_seen_by(run.record, step) for step in review.steps] or [_seen_by(run.record, None)]
     diffs = {item.digest: item for items in seen for item in items}
     if not (review.lists_findings and all(seen) and len(diffs) == 1):
         return None
