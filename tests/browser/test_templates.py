@@ -28,6 +28,8 @@ EVERY_FIELD = {
     "metadata": {"team": "core"},
     "reuse": "last",
     "rewind": True,
+    "wait": False,
+    "forecast": "a-digest",
     "topic": "Why?\nAnd how?",
     "description": "\r\nMore",
     "mode": "",

@@ -90,7 +90,7 @@ def change_template(
 
 def _changed(old: Template, change: TemplateChange) -> TemplateBody:
     known = ("name", *RunBody.__struct_fields__)
-    fields = {name: getattr(old, name) for name in known}
+    fields = set_up_of(old) | {"name": old.name, "description": old.description}
     for path in (*change.unset, *change.set):
         name, dot, key = path.partition(".")
         if name not in known or (dot and name not in _MAPS):
@@ -134,7 +134,7 @@ def _revision_of(data: bytes) -> str:
 def _refuse_redaction_marks(old: Template, new: TemplateBody) -> None:
     """Refuse a redacted template that is sent back as it came, as it would overwrite secrets."""
     for name in ("name", *RunBody.__struct_fields__):
-        was, now = (msgspec.json.encode(getattr(each, name)).decode() for each in (old, new))
+        was, now = (msgspec.json.encode(getattr(t, name) or None).decode() for t in (old, new))
         if now.count(MARK) > was.count(MARK):
             raise AgisterError(f"{name} holds {MARK}; send the secret itself again", field=name)
 
