@@ -88,7 +88,7 @@ def test_a_templates_council_stops_at_a_guardrail_goes_on_and_is_shown_safely(se
     assert pages.get(f"/runs/{run}/deliverable?format=rtf").status_code == 422
     forecast = api.post("/forecasts", json={"reuse": run}).json()
     assert forecast["error"] is None
-    assert 'value="Why {{x}}?"' in pages.get(f"/templates/{saved}").text
+    assert "Why {{x}}?</textarea>" in pages.get(f"/templates/{saved}").text
 
 
 def test_the_graph_of_a_workflow_shows_a_councils_members(server):
