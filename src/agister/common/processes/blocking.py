@@ -24,6 +24,7 @@ ShouldStop = Callable[[], RunError | bool | None]
 
 _TICK = 0.05  # between two looks at a stop request
 _LEAST_GRACE = 0.25
+_REAP_SECONDS = 2.0
 CHUNK = 256 * 1024
 LAST_READS = 64  # more than a pipe holds; a survivor must not keep the caller reading
 _STDERR_KEPT = 1024 * 1024
@@ -250,7 +251,9 @@ def _end(
         if runs_hooks:
             interrupt([child.pid], known)
         tree.end(known)
-        child.poll()
+        # A program with threads, such as gh, looks ended a moment before it can be reaped.
+        with suppress(subprocess.TimeoutExpired):
+            child.wait(_REAP_SECONDS)
         return
     output.drain()
     # Looking through every process would cost a good part of a quick git command.
