@@ -15,7 +15,7 @@
 #show table.cell.where(y: 0): strong
 
 // A line may break beside a box. Unlike a hyphen or a zero-width space, a box is not copied.
-#let breaks-itself = regex("[\\p{Han}\\p{Hiragana}\\p{Katakana}\\p{Hangul}]")
+#let breaks-itself = regex("[\\p{Han}\\p{Hiragana}\\p{Katakana}\\p{Hangul}、。「」ー，：；！？（）]")
 #let breakable(word, shown) = for letter in word.clusters() {
   if letter.contains(breaks-itself) { shown(letter) } else { box(shown(letter)) }
 }
