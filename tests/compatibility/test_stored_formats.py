@@ -18,6 +18,7 @@ FIXTURES = Path(__file__).parents[1] / "fixtures"
 RUNS = sorted([*FIXTURES.glob("runs/*"), *FIXTURES.glob("interactive-v1/*")])
 WRITER, REVIEW, FIX = sorted(FIXTURES.glob("fix-v1/*"))
 (PULL_REVIEW,) = FIXTURES.glob("pull-review-v1/*")
+(FORESEEN,) = FIXTURES.glob("forecast-v1/*")
 KINDS = {"call", "child", "command", "parallel", "for_each", "branch", "repeat", "approval"}
 
 
@@ -25,7 +26,7 @@ def files_in(folder):
     return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
 
 
-@pytest.mark.parametrize("sample", [*RUNS, FIX, PULL_REVIEW], ids=lambda p: p.name)
+@pytest.mark.parametrize("sample", [*RUNS, FIX, PULL_REVIEW, FORESEEN], ids=lambda p: p.name)
 def test_a_stored_run_is_shown_folded_and_exported_whole(box, sample):
     shutil.copytree(sample, box.home / "runs" / sample.name)
     stored = json.loads((sample / "record.json").read_text())

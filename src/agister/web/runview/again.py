@@ -41,6 +41,8 @@ def limit_hit(record: Record) -> LimitHit | None:
         }.get(limit.name, f"cost limit of ${limit.value:g}")
         owner = "The home" if limit.scope == "home" else _OWNERS.get(limit.scope, "A step")
         words = f"{owner} reached its {amount}."
+        if limit.name == "max_calls":
+            words += " Those calls count towards a new limit."
     if flags is None or (limit and limit.scope == "home"):
         return LimitHit(f"{words} No field here changes that: raise it in the settings first.")
     return LimitHit(words, _FIELDS[flags[0]], flags[1])
