@@ -56,7 +56,7 @@ class Watcher:
         must_list = known.horizon is None or changed_at != self._listed_at
         stamps = {run_id: self._stamp(run_id) for run_id in known.watching}
         goals = self._read_goals()
-        goals_seen = {goal_id: news and news.id for goal_id, news in goals.items()}
+        goals_seen = {goal_id: news.id if news else None for goal_id, news in goals.items()}
         have_goals_changed = goals_seen != self._goals_seen or untold(known, goals)
         if not (must_list or have_goals_changed) and stamps == self._stamps:
             return
