@@ -120,3 +120,16 @@ def test_a_goal_counts_a_turn_under_way_and_one_that_was_cut_off(box):
         worker.process.kill()
         wait_for(lambda: not state()["spending_runs"])
         assert (state()["cost"]["usd"], state()["cost"]["known_usd"]) == (None, 0.25)
+
+
+@pytest.mark.slow
+def test_an_exec_shows_its_output_without_its_values_and_a_lost_one_keeps_it(box):
+    script = f'echo "colour $SHADE" >&2; {GATE.format("never")}'
+    started = box.start("exec", "--env", "SHADE=vermilion", "--", "sh", "-c", script)
+    wait_for(lambda: list(box.home.glob("active/*/output/*.json")))
+    started.process.kill()
+    started.process.wait()
+    with serving(box) as server:
+        server.wait_for_status("last", "lost")
+        page = words(server.pages.get("/runs/last").text)
+    assert "stderr 17 bytes when the run was lost colour [REDACTED]" in page

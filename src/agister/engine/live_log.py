@@ -28,6 +28,7 @@ def shown_live(
     loop = asyncio.get_running_loop()
     files = {kind: live_folder(scratch) / f"{os.urandom(8).hex()}.json" for kind in logs}
     written = dict.fromkeys(logs, 0)
+    timer: asyncio.TimerHandle
 
     def write() -> None:
         nonlocal timer

@@ -52,7 +52,8 @@ class Texts:
         """Return one program's logs. If it failed, the one that tells that best has a mark."""
         texts = [self._text(file.path, file.digest) for file in artifacts]
         plains = [plain(text or "") for text in texts]
-        failure = dict(filter(None, [has_failed and failure_in(*plains)]))
+        found = failure_in(*plains) if has_failed else None
+        failure = dict([found] if found else [])
         return [
             LogView(file.path, "", problem=_damaged(file.path))
             if texts[number] is None
