@@ -43,6 +43,7 @@ def test_comments_on_lines_outlast_the_page_and_go_only_with_their_commit(box, v
         expect(page.locator("#other-comments textarea")).to_have_count(3)
         for _ in range(3):
             page.get_by_role("button", name="Keep for this commit").first.click()
+        expect(page.locator("#other-comments")).to_be_hidden()
         page.get_by_role("button", name="Decline with 2 comments").click()
 
         request = page.locator("#round-3 .request")

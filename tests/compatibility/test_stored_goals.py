@@ -68,3 +68,12 @@ def test_a_stored_publication_keeps_its_answered_check_and_its_count_of_rounds(b
     assert (kinds(goal)[2:], goal["publication"]["rounds_spent"]) == (["feedback"], 2)
     assert forge.pull.head == goal["rounds"][2]["commit"]
     assert "Fixes #1" in forge.pull.body
+
+
+def test_the_lines_of_stored_findings_are_kept(box):
+    [path] = FIXTURES.glob("goals-lines-v1/*/goal.json")
+    goal = json.loads(path.read_text())
+    write(box.home, {f"goals/{goal['goal_id']}/goal.json": goal})
+    [read] = json.loads(msgspec.json.encode(GoalStore(box.home).all()))
+    assert within(goal, read) == goal
+    assert "Again (größe.py:7)" in box.cli("goals", "show", "last").out

@@ -163,7 +163,7 @@ def test_a_decline_takes_comments_only_on_lines_of_the_commit_that_was_seen(box)
         commit = server.api.get(f"/goals/{goal_id}/diff").json()["commit"]
 
         def decline(*comments, **fields):
-            body = {"commit": commit, "comments": comments, **fields}
+            body = {"reason": "", "commit": commit, "comments": comments, **fields}
             return server.api.post(f"/goals/{goal_id}/decline", json=body)
 
         added = {"file": "größe.py", "line": 6, "body": "Use Decimal."}

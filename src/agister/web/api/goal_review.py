@@ -12,7 +12,9 @@ from agister.web.site import TheSite
 
 
 class Objection(Struct, forbid_unknown_fields=True):
-    reason: Annotated[str, Meta(description="The next round's request")] = ""
+    reason: Annotated[
+        str, Meta(description="The next round's request. It may be empty if there are comments")
+    ]
     commit: Annotated[str | None, Meta(description="The candidate that you saw")] = None
     comments: Annotated[
         list[LineComment], Meta(max_length=1000, description="On lines of that commit's diff")

@@ -161,12 +161,12 @@ function onClick({ target, pointerType }) {
 let sent = [];
 
 // A comment on an earlier commit makes the decline name that commit, and so the server refuses it.
-function onSubmit({ target }) {
+function onSending({ target, detail: { body } }) {
   if (target.id !== "decline") return;
   sent = stored();
-  const comments = sent.map(({ file, side, line, body }) => ({ file, side, line, body }));
-  target.elements.commit.value = sent.find(({ commit }) => commit !== shownCommit())?.commit ?? shownCommit();
-  target.elements.comments.value = sent.length ? JSON.stringify(comments) : "";
+  body.reason ??= "";
+  body.commit = sent.find(({ commit }) => commit !== shownCommit())?.commit ?? shownCommit();
+  body.comments = sent.map(({ file, side, line, body }) => ({ file, side, line, body }));
 }
 
 function onAnswer({ target }) {
@@ -179,7 +179,7 @@ function onAnswer({ target }) {
 if (byId("changes")?.dataset.goal) {
   addEventListener("keydown", onKey);
   addEventListener("click", onClick);
-  addEventListener("submit", onSubmit, true); // before forms.js reads the form
+  addEventListener("sending", onSending, true); // it does not bubble
   addEventListener("answered", onAnswer);
   addEventListener("morphed", () => byId("changes") && show());
   addEventListener("storage", ({ key, newValue }) => {
