@@ -53,7 +53,7 @@ def test_tries_are_shown_live_and_at_the_end_with_a_command_that_takes_another(s
     assert "1/neat won. The judge , judge, said: It reads best." in words(page)
     assert "This run did not put its result in the worktree." in words(page)
     assert [name for name in shown if "runs apply" in shown[name]] == ["1/wordy", "1/rash"]
-    assert "The end is left out." in shown["1/wordy"]
+    assert "Some of it is left out. Open all of it" in shown["1/wordy"]
     assert "<img src=x" not in page
     assert "\x1b" not in page
     assert rows["fix/1"][0].startswith("round 1 completed")
