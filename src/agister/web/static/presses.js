@@ -80,6 +80,12 @@ addEventListener("keydown", ({ key, repeat }) => {
   // A held Space presses when it is let go, which is meant if it went down on the same control.
   if (!repeat || key === "Enter" || !press) press = { time: Date.now(), isKey: true, isHeld: repeat };
 }, true);
+// Where a refresh removes the focused control and puts the focus on another, that one waits too.
+let focused = null;
+addEventListener("focusin", ({ target }) => {
+  if (places.has(focused) && !focused.isConnected && places.has(target)) wait(target, Date.now() + REACTION, { forKeys: true });
+  focused = target;
+});
 addEventListener("input", () => last?.isKey && remember(null), true);
 
 addEventListener("click", (event) => {
