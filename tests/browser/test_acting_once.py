@@ -138,7 +138,11 @@ def test_enter_starts_nothing_json_is_exact_and_a_lost_answer_starts_one_run(ser
     fill_in()
     assert started()["run_id"] != lost["run_id"]
 
-    fill_in()
+
+def test_json_that_is_saved_in_a_template_comes_back_exactly(server, visit):
+    page = visit(server, "/workflows/say")
+    page.get_by_label("words as text").fill("hello")
+    page.get_by_label("also").fill(EXACT)
     page.get_by_text("Save as a template").click()
     page.get_by_label("Name", exact=True).fill("Exact")
     page.keyboard.press("Enter")
@@ -174,7 +178,7 @@ def test_a_page_outlives_its_server_and_a_sign_out_ends_every_tab(box, visit):
     try:
         expect(notice).to_contain_text("new token")
         other = page.context.new_page()
-        other.goto(second.link)
+        other.goto(second.link, wait_until="commit")
         expect(notice).to_be_hidden()
         expect(page.locator("#start")).to_contain_text("Press again")
         expect(page.get_by_label("words as text")).to_have_value("kept")
@@ -188,7 +192,7 @@ def test_a_page_outlives_its_server_and_a_sign_out_ends_every_tab(box, visit):
         other.go_back()
         expect(button(other, "Sign in")).to_be_visible()
 
-        other.goto(second.link)
+        other.goto(second.link, wait_until="commit")
         expect(button(page, "Sign out")).to_be_visible()
     finally:
         second.stop()
