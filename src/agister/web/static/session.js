@@ -23,7 +23,7 @@ function follow() {
 
 document.getElementById("sign-out")?.addEventListener("click", signOut);
 addEventListener("storage", ({ key }) => ["token", "signed-out"].includes(key) && follow());
-addEventListener("pageshow", ({ persisted }) => persisted && location.pathname !== "/login" && follow());
+addEventListener("pageshow", () => location.pathname !== "/login" && follow());
 
 const onward = document.getElementById("signed-in");
 if (onward) {
