@@ -8,6 +8,7 @@ import msgspec
 import pytest
 
 from agister.delivery.goals.store import GoalStore
+from agister.delivery.goals.workers import Workers
 from support.box import write
 from support.delivery.goals import shell_goals
 from support.delivery.syncing import EACH_ROUND, synced
@@ -39,6 +40,18 @@ def test_no_field_of_a_stored_goal_is_lost(box, name):
     assert within(goals, read) == goals
     shown = box.cli("goals", "show", "last", "--json").json
     assert (shown["status"], kinds(shown)) == (goals[-1]["status"], kinds(goals[-1]))
+
+
+def test_a_stored_refusal_notices_checks_and_worker_open_whole():
+    refused, published = (FIXTURES / "goals-board-v1" / name for name in ("refused", "published"))
+    for path, read in {
+        refused / "goals/2d67327f/goal.json": GoalStore(refused).read("2d67327f"),
+        published / "goals/2d67327f/goal.json": GoalStore(published).read("2d67327f"),
+        published / "goals/2d67327f/checks.json": GoalStore(published).checks("2d67327f"),
+        published / "goals/workers/e8da63884f86.json": Workers(published).find("e8da63884f86"),
+    }.items():
+        sample = json.loads(path.read_text())
+        assert within(sample, json.loads(msgspec.json.encode(read))) == sample
 
 
 def test_goals_from_before_publishing_are_worked_on_and_published(box, start_forge):

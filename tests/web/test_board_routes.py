@@ -118,6 +118,7 @@ def test_one_worker_outlives_the_server_and_a_stop_or_a_kill_loses_nothing(box):
         (box.notes / "go").touch()
         assert post(server, "/workers").status_code == 201
         assert last_ended(server)["ending"] == "finished"
+        assert "cost unknown, with no budget" in text_of(server, "/goals")
     assert (stored(box, goal_id)["status"], turns(box).count("plan")) == ("review", 1)
 
 
@@ -127,7 +128,7 @@ def test_the_board_says_that_a_budget_ended_the_worker(box):
     with serving(box) as server:
         post(server, "/workers", max_cost_usd=1)
         assert last_ended(server)["ending"] == "budget"
-        assert "$1.00 of $1 spent" in text_of(server, "/goals")
+        assert "$1.00, with a budget of $1" in text_of(server, "/goals")
 
 
 def test_a_refusal_to_merge_comes_before_a_rebase_is_paid_for_or_is_shown_after_it(box):

@@ -26,6 +26,7 @@ class SharedBudget:
     def __init__(self, cap: float | None) -> None:
         self.cap = cap
         self.spent = 0.0
+        self.has_unknown_cost = False  # which `spent` lacks
         self.live_goals = 1
         self._idle_goals = 0
         self.ran_out = False

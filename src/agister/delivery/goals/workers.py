@@ -52,6 +52,7 @@ class WorkerRecord(Struct, kw_only=True):
     options: WorkOptions
     started: str
     spent_usd: float = 0.0  # by its runs that have ended, as far as their cost is known
+    has_unknown_cost: bool = False
     progress: list[str] = []  # its last lines
     ended: str | None = None
     ending: str | None = None  # finished, budget, interrupted or error
@@ -138,8 +139,9 @@ class Workers:
             say(line)
 
         def store(*, always: bool = False) -> None:
-            if always or (record.progress, record.spent_usd) != (lines, state.budget.spent):
-                record.progress, record.spent_usd = [*lines], state.budget.spent
+            news = [*lines], state.budget.spent, state.budget.has_unknown_cost
+            if always or (record.progress, record.spent_usd, record.has_unknown_cost) != news:
+                record.progress, record.spent_usd, record.has_unknown_cost = news
                 with suppress(OSError):  # a full disk is for the goals to report
                     self._write(record)
 

@@ -21,7 +21,7 @@ from agister.web.pages.publishing import (
     other_commit,
     remote_to_publish_to,
 )
-from agister.web.pages.workers import places_of, standing_of
+from agister.web.pages.workers import places_of, spending_of, standing_of
 from agister.web.site import TheSite
 
 _MAX_FINISHED = 20
@@ -70,6 +70,7 @@ def _tone(goal: Standing) -> str:
 
 _WORDS: dict[str, Any] = {
     "tone": _tone,
+    "spending_of": spending_of,
     "standing_of": standing_of,
     "acceptance_in_words": view.acceptance_in_words,
     "refused_in_words": view.refused_in_words,

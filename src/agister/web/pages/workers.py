@@ -6,6 +6,8 @@ from pathlib import Path
 from agister.common.files import digest, hex_of
 from agister.delivery.goals.workers import Workers, WorkerView
 from agister.operations.board.workers import is_at_work, served_repositories
+from agister.record.costs import show_cost
+from agister.record.model import Cost
 from agister.web.site import Site
 
 _ENDINGS = {  # each one's word, tone and reason
@@ -44,6 +46,12 @@ def places_of(site: Site, only: str | None = None) -> list[Place]:
 
 def _last_seen(worker: WorkerView) -> str:
     return worker.ended or worker.started
+
+
+def spending_of(worker: WorkerView) -> str:
+    cost = Cost(None if worker.has_unknown_cost else worker.spent_usd, worker.spent_usd)
+    cap = worker.options.max_cost_usd
+    return f"{show_cost(cost)}, with {'no budget' if cap is None else f'a budget of ${cap:g}'}"
 
 
 def standing_of(worker: WorkerView) -> tuple[str, str, str]:

@@ -78,6 +78,7 @@ class Invoker:
             with budget.share(self._claimed.halt_if_stopped) as share, self._job.around():
                 record = asyncio.run(self._run(self._next_request(tries, share)))
                 budget.charge(record.result.cost.known_usd)
+                budget.has_unknown_cost |= record.result.cost.usd is None
             self._runs_so_far()
             if not self._needs_another_run(record, share):
                 return record
