@@ -6,7 +6,7 @@ import threading
 from contextlib import suppress
 from pathlib import Path
 
-from agister.common.errors import AgisterError
+from agister.common.errors import AgisterError, Fix
 from agister.delivery.forge.connect import forge_for
 from agister.delivery.goals.actions import WrongStatus
 from agister.delivery.goals.git.cleanup import clean_up
@@ -44,7 +44,7 @@ def publish_here(home: Path, goal_id: str, commit: str, allow_unpushed: bool) ->
     except AgisterError as error:
         refusal = error
         if error.field == "allow_unpushed":  # its last fix is a command
-            fixes = *error.fixes[:-1], "allow unpushed commits, to publish them too"
+            fixes = *error.fixes[:-1], Fix("allow unpushed commits, to publish them too")
             refusal = AgisterError(error.cause, *fixes, field=error.field, category="conflict")
         with GoalStore(home).change(goal_id) as goal:
             refuse(goal, "publish", refusal)

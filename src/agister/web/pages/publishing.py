@@ -39,7 +39,7 @@ def other_commit(goal: Standing) -> str:
 
 def checks_in_brief(goal: Standing) -> str:
     assert goal.checks
-    counts = Counter(check.state for check in goal.checks.checks)
+    counts = Counter[str](check.state for check in goal.checks.checks)
     words = ", ".join(f"{counts[state]} {state}" for state in _STATES if counts[state])
     return (
         f"{words}, on {other_commit(goal)}" if are_of_another_commit(goal.checks, goal) else words
