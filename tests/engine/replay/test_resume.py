@@ -37,7 +37,8 @@ def test_completed_steps_and_values_stand_and_the_rest_has_todays_settings(box):
     done = resume(box, cwd=box.root)
     assert (done.output, ran(box)) == (["old\n", "First brief.", 2], ["loop/2/try"])
     assert done.record["links"] == {"resumed_from": {"run": failed.id}}
-    assert done.record["request"] == failed.record["request"] | {"resume": failed.id}
+    added = {"resume": failed.id, "named_files": [f"{box.repo}/../brief.md"]}
+    assert done.record["request"] == failed.record["request"] | added
     assert f"2 commands stood from run {failed.id}" in done.err
     assert_folds(done.folder)
 
