@@ -4,12 +4,12 @@
 const LINE = ".line:is([data-old], [data-new])";
 const byId = (id) => document.getElementById(id);
 const prefix = () => `comment ${byId("changes").dataset.goal} `;
-const shownCommit = () => byId("changes").dataset.commit;
+export const shownCommit = () => byId("changes").dataset.commit;
 const keyOf = ({ commit, file, side, line }) => prefix() + JSON.stringify([commit, file, side, line]);
 const canComment = () => Boolean(byId("decline")?.offsetParent); // it is hidden from a token that may not decline
 const boxes = new Map();
 
-function stored() {
+export function stored() {
   const keys = Object.keys(localStorage).filter((key) => key.startsWith(prefix()));
   const all = keys.map((key) => JSON.parse(localStorage.getItem(key)));
   return all.sort((a, b) => a.file.localeCompare(b.file) || a.line - b.line);
@@ -158,20 +158,9 @@ function onClick({ target, pointerType }) {
   if (row && (target === row || pointerType === "touch")) open(row);
 }
 
-let sent = [];
-
-// A comment on an earlier commit makes the decline name that commit, and so the server refuses it.
-function onSending({ target, detail: { body } }) {
-  if (target.id !== "decline") return;
-  sent = stored();
-  body.reason ??= "";
-  body.commit = sent.find(({ commit }) => commit !== shownCommit())?.commit ?? shownCommit();
-  body.comments = sent.map(({ file, side, line, body }) => ({ file, side, line, body }));
-}
-
-function onAnswer({ target }) {
-  if (target.id !== "decline") return;
-  sent.forEach(remove);
+// One that was edited after it was sent has not been delivered, and stays.
+export function forget(sent) {
+  sent.filter((comment) => JSON.parse(localStorage.getItem(keyOf(comment)))?.body === comment.body).forEach(remove);
   for (const [key, box] of boxes) if (!localStorage.getItem(key)) box.remove();
   show();
 }
@@ -179,8 +168,6 @@ function onAnswer({ target }) {
 if (byId("changes")?.dataset.goal) {
   addEventListener("keydown", onKey);
   addEventListener("click", onClick);
-  addEventListener("sending", onSending, true); // it does not bubble
-  addEventListener("answered", onAnswer);
   addEventListener("morphed", () => byId("changes") && show());
   addEventListener("storage", ({ key, newValue }) => {
     if (newValue === null) boxes.get(key)?.remove();
