@@ -9,13 +9,15 @@ from pathlib import Path
 
 import msgspec
 
-from agister.common.files import write_atomically
+from agister.common.files import MIB, write_atomically
 from agister.common.log_text import plain
+from agister.common.secrets.redactor import Redactor, assigned_secrets
 from agister.record.live_output import LiveOutput, live_folder
 from agister.supervisor.capture import MARGIN, BoundedLog
 
 _SECONDS = 0.5
 _MAX_READ, _MAX_SHOWN = 64 * 1024, 20_000
+_MAX_SEARCHED = MIB  # each time, which takes about 0.1 s
 _ENDS_AS_PROGRESS = re.compile(r"(?:(?:^|\s)\.[.FEsxX]*|\.{3}|\s\d+%\]?) ?\Z")
 Redact = Callable[[str], str]
 
@@ -28,6 +30,7 @@ def shown_live(
     loop = asyncio.get_running_loop()
     files = {kind: live_folder(scratch) / f"{os.urandom(8).hex()}.json" for kind in logs}
     written = dict.fromkeys(logs, 0)
+    assigned: set[str] = set()  # they stay secret once their lines are no longer among the last
     timer: asyncio.TimerHandle
 
     def write() -> None:
@@ -35,8 +38,9 @@ def shown_live(
         timer = loop.call_later(_SECONDS, write)
         for kind, log in logs.items():
             if (size := log.size) > written[kind]:
+                assigned.update(_assigned_in(log, size - written[kind]))
                 written[kind] = size
-                text, is_cut = _end_of(log, redact)
+                text, is_cut = _end_of(log, redact, Redactor({}, assigned).redact_known)
                 with suppress(OSError):  # the run does not depend on it
                     files[kind].parent.mkdir(mode=0o700, exist_ok=True)
                     output = LiveOutput(step, kind, text, size, is_cut)
@@ -52,7 +56,13 @@ def shown_live(
                 files[kind].unlink()
 
 
-def _end_of(log: BoundedLog, redact: Redact) -> tuple[str, bool]:
+def _assigned_in(log: BoundedLog, new: int) -> set[str]:
+    """Return the secrets that are assigned in the lines which the last `new` bytes finish."""
+    text = log.last(min(new + MARGIN, _MAX_SEARCHED)).decode(errors="replace")
+    return assigned_secrets(plain(text.rpartition("\n")[0]))
+
+
+def _end_of(log: BoundedLog, redact: Redact, redact_earlier: Redact) -> tuple[str, bool]:
     """Return the last lines, and whether earlier ones are left out.
 
     Half a secret is not recognised. So an unfinished line waits, unless it ends in dots or a
@@ -65,7 +75,7 @@ def _end_of(log: BoundedLog, redact: Redact) -> tuple[str, bool]:
         text = text[:finished]
     if is_cut:
         text = redact(text)[MARGIN:]
-    text = redact(plain(text))
+    text = redact_earlier(redact(plain(text)))
     if is_cut := is_cut or len(text) > _MAX_SHOWN:
         text = text[-_MAX_SHOWN:]
         text = text.partition("\n")[2] or text
