@@ -59,6 +59,7 @@ function report(form, error) {
 
 // A form's word on the server changes when the server's state does.
 const AGAIN = "Your last press was not confirmed. Press again: it will count only once.";
+export const isUnconfirmed = (words) => [SILENT, SIGN_IN, AGAIN].includes(words);
 
 addEventListener("connection", ({ detail: trouble }) => {
   for (const place of document.querySelectorAll(".problem")) {
@@ -67,6 +68,7 @@ addEventListener("connection", ({ detail: trouble }) => {
 });
 
 const busy = new WeakSet();
+export const isSending = (form) => busy.has(form);
 let isLeaving = false; // the next page takes a moment to come, and a press then would act again
 
 for (const name of ["pageshow", "hashchange"]) addEventListener(name, () => (isLeaving = false));

@@ -1,4 +1,6 @@
 // The page of one run: the slider's right end means "now".
+import { refresh } from "./morph.js";
+
 const byId = (id) => document.getElementById(id);
 
 let slid = -Infinity;
@@ -18,3 +20,6 @@ addEventListener("morphed", () => {
   if (top && (top < 0 || top > innerHeight * 0.8)) byId("shown").scrollIntoView();
   wantsDetail = false;
 });
+
+// If another tab has continued the run, the page then links to that one.
+addEventListener("refused", ({ target, detail }) => target.matches("#continue") && detail.field === "run_id" && refresh());
