@@ -49,7 +49,8 @@ def test_a_cancelled_councils_draft_is_downloaded_and_marked(box, visit):
         text = download.value.path().read_text()
         assert text.startswith("# Unfinished draft: Move?")
         assert "Conclusion" not in text
-        assert box.cli("runs", "render", run).out == text
+        box.cli("runs", "render", run, "--to", box.notes)
+        assert (box.notes / "council.md").read_text() == text
 
         def file(format):
             return server.api.post(f"/runs/{run}/exports", json={"format": format}).content

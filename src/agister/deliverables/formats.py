@@ -52,8 +52,6 @@ def file_name(council: Council, format: str) -> str:
     stem = re.sub(r"[^A-Za-z0-9_]+", "-", council.step).strip("-")[:80]
     if stem != council.step:
         stem = f"{stem or 'council'}-{hex_of(digest(council.step))[:6]}"
-    if council.signed is None:
-        stem += ".unfinished-draft"
     return f"{stem}.{_FORMATS[format].suffix}"
 
 

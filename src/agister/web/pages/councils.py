@@ -37,4 +37,7 @@ def deliverable_file(
     council = ([c for c in drafted if c.signed is not None] or drafted)[-1]
     with blaming("format"):
         data = export(council, format, scrubber_in(run.folder))
-    return attachment(file_name(council, format), data)
+    name = file_name(council, format)
+    if council.signed is None:  # only here, since programs count on the plain name
+        name = ".unfinished-draft.".join(name.rsplit(".", 1))
+    return attachment(name, data)
