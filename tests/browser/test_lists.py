@@ -1,4 +1,5 @@
 import re
+from datetime import datetime
 
 import pytest
 from playwright.sync_api import expect
@@ -93,6 +94,14 @@ def test_charts_follow_the_grouping_and_the_period(server, visit):
     page.get_by_label("Period").select_option("all")
     expect(bars.first).to_have_text("plain: $29.00")
     expect(page.locator("#by-group tbody tr").first).to_contain_text("$29.00")
+
+    page.get_by_role("link", name="prompt", exact=True).click()
+    record = server.api.get(f"/runs/{server.first}").json()
+    started = datetime.fromisoformat(record["calls"][0]["result"]["timing"]["started"])
+    when = f"{started.astimezone():%Y-%m-%d %H:%M}"
+    used = page.locator("#by-group tbody tr", has_text="$29.00").locator(".used")
+    expect(used).to_have_text([when, when])
+    expect(page.locator("#by-group .cost")).to_contain_text(f"{when} to {when}")
 
 
 def test_markup_stays_text_and_nothing_scrolls_sideways_on_a_phone(server, visit):

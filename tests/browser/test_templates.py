@@ -78,7 +78,9 @@ def test_a_rename_changes_no_other_field(server, visit):
 
 def test_a_problem_is_mended_on_the_page_and_typed_numbers_stay_exact(server, visit):
     path = save(server, SAY | {"name": "Typo", "workflow": "sya", "label": "x", "sandbox": True})
+    slip = save(server, SAY | {"text": {"words": "{{topic}} and {{topik}}"}})
     page = visit(server, "/templates")
+    expect(page.locator(f"#template-{slip[-12:]} .template-problem")).to_contain_text("topik")
     card = page.locator(f"#template-{path[-12:]}")
     expect(card).to_contain_text("there is no workflow 'sya'")
     card.get_by_role("link", name="Edit").click()
@@ -155,6 +157,10 @@ def test_a_link_within_a_page_opens_its_definition_and_keeps_the_form(server, vi
     page.get_by_role("link", name="Skip to the content").press("Enter")
     expect(page.get_by_label("Label")).to_have_value("typed")
     assert not fetched
+
+    lines = next(server.box.home.rglob("workflows/shapes.yaml")).read_text().splitlines()
+    line = next(number for number, text in enumerate(lines, 1) if "max: 3" in text)
+    expect(page.locator("tr", has_text="repeat.max")).to_contain_text(f"shapes.yaml:{line}")
 
 
 def test_a_link_to_a_step_keeps_what_was_typed_in_a_form(server, visit):
