@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from support.box import Box, events_in
-from support.control import command, kill, mend, workflow
+from support.control import ask, command, kill, mend, workflow
 from support.web.run_pages import MARKUP, huge_run, lanes, varied, words
 from support.web.server import serving
 
@@ -156,3 +156,18 @@ def test_long_lists_are_windows_that_can_be_moved(server):
     with huge_run(server.box, "20200101T000000Z-000003", steps=1, tools=250, is_live=False) as run:
         assert "150 earlier calls read file150.py" in words(html(server, run.name, step="s0"))
         assert "file149.py 100 later calls" in words(html(server, run.name, step="s0", tools=150))
+
+
+@pytest.mark.slow
+def test_a_run_that_a_form_started_reads_in_the_users_words(box):
+    script = {"*": [{"answer": "ok", "cost_usd": 2}]}
+    box.settings({"agents/a.yaml": {"runtime": "scripted", "script": script}})
+    workflow(box, ask("one"), ask("two"))
+    body = {"workflow": "w", "max_cost_usd": 1, "metadata": {"ticket": "T-7"}}
+    with serving(box) as own:
+        own.api.post("/runs", json=body, headers={"Idempotency-Key": "a-key-of-a-form"})
+        assert "idempotency" in own.wait_for_status("last", "interrupted")["metadata"]
+        page = words(own.pages.get("/runs/last").text)
+    assert "raise max_cost_usd in the settings, or pass a higher `max_cost_usd`" in page
+    assert "ticket T-7" in page
+    assert "idempotency" not in page

@@ -47,7 +47,7 @@ class Budget(Struct):
 
     def exceeded(self) -> RunError:
         cause = f"{self.label} has spent ${self.spent:.4g} of its ${self.limit.value:g} limit"
-        fix = Fix("raise max_cost_usd or {option}", "max_cost")
+        fix = Fix("raise max_cost_usd in the settings, or pass a higher {option}", "max_cost")
         return RunError("budget", cause, fix, limit=self.limit)
 
 

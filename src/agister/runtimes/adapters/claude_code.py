@@ -296,7 +296,7 @@ class ClaudeExchange(protocol.Exchange):
             at_limit = f"Claude Code is at its usage limit: {message}"
             return TurnFault("capacity", at_limit, _reset_time(message), lasting=True)
         if subtype == "error_max_budget_usd":
-            fix = Fix("raise max_cost_usd or {option}", "max_cost")
+            fix = Fix("raise max_cost_usd in the settings, or pass a higher {option}", "max_cost")
             return TurnFault("budget", f"Claude Code stopped: {message}", fixes=(fix,))
         if subtype == "error_max_structured_output_retries":
             return TurnFault("invalid_output", message)

@@ -1,5 +1,6 @@
 """Everything that the page shows of a run, now or at one event."""
 
+from agister.operations.idempotency import MARKS
 from agister.record import events
 from agister.record.deliveries import steering_of
 from agister.record.fold.tree import StepNode, Tree
@@ -65,6 +66,7 @@ class RunView:
         record = log.record(tree, nodes) if self.at else _record_now(store, run_id, log, nodes)
         run = RunFolder(record, log.folder)
         self.record, self.scrubber = record, scrubber_in(log.folder)
+        self.metadata = {name: each for name, each in record.metadata.items() if name not in MARKS}
         self.is_live = self.at is None and record.status in LIVE
         self.is_over = self.at is None and record.status not in LIVE
         self.timeline = Timeline(tree, record, tree.marks[-1].time if self.at else now(), chosen)
