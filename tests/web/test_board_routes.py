@@ -8,9 +8,10 @@ from pathlib import Path
 
 import pytest
 
+from agister.web.pages.goal_advice import with_buttons
 from agister.web.tokens import Tokens
 from support.box import wait_for, write
-from support.delivery.goals import hook, set_up_goals, shell_goals, work
+from support.delivery.goals import fail, hook, in_round, set_up_goals, shell_goals, work
 from support.delivery.publishing import candidate, judged, plain_remote
 from support.delivery.syncing import EACH_ROUND
 from support.delivery.worker import add, held_until, kinds, stored, turns
@@ -225,3 +226,27 @@ def test_an_issue_goes_to_a_pull_request_whose_checks_are_shown_as_they_were_see
         forge.merge(forge.pull)
         assert last_ended(server)["ending"] == "finished"
     assert stored(box, goal_id)["status"] == "done"
+
+
+def test_advice_names_the_button_that_follows_it(box):
+    tries = [work({"work.txt": "1\n"}, when=[in_round(1)]), work({"work.txt": "2\n"})]
+    set_up_goals(box, {"quality": [fail("Still wrong")], "implement": tries})
+    goal_id = add(box)
+    box.cli("goals", "work", code=None)
+    with serving(box) as server:
+        for page in ("/goals", f"/goals/{goal_id}"):
+            assert "Still wrong; “Retry” gives it more rounds" in text_of(server, page)
+        assert "goals retry" in server.api.get(f"/goals/{goal_id}").json()["error"]["message"]
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("run `agister --home '/a b' goals publish ab`", "press “Publish”"),
+        ("`agister goals decline ab --reason 'Do it.'`", "“Decline” with the reason 'Do it.'"),
+        ("`agister goals sync ab --more-rounds 1`", "“Allow another round”"),
+        ("`agister goals sync ab`, `agister goals cancel cd`", None),
+    ],
+)
+def test_only_a_command_that_a_button_does_is_replaced(text, shown):
+    assert with_buttons(text, "ab") == (shown or text)

@@ -14,6 +14,7 @@ from agister.delivery.goals.transitions import FINISHED
 from agister.delivery.goals.view import Standing, is_open_to_decision
 from agister.operations.goals import goal_list, goal_view, is_served
 from agister.web.diffs.of_goal import changes_of
+from agister.web.pages.goal_advice import with_buttons
 from agister.web.pages.jinja import Html, page, page_route
 from agister.web.pages.publishing import (
     checks_in_brief,
@@ -70,6 +71,7 @@ def _tone(goal: Standing) -> str:
 
 _WORDS: dict[str, Any] = {
     "tone": _tone,
+    "with_buttons": with_buttons,
     "spending_of": spending_of,
     "standing_of": standing_of,
     "acceptance_in_words": view.acceptance_in_words,
