@@ -4,6 +4,7 @@ from playwright.sync_api import expect
 
 from support.box import wait_for
 from support.delivery.goals import shell_goals
+from support.delivery.publishing import judged, plain_remote, publish
 from support.delivery.worker import held_until
 from support.web.diffs import goal_on_prices
 from support.web.server import serving
@@ -61,3 +62,15 @@ def test_the_board_keeps_the_repository_and_tells_of_a_worker_that_came_first(bo
         page.get_by_role("button", name="Stop worker").click()
         expect(page.locator(".worker")).to_contain_text("It was stopped.")
         expect(page.locator("#workers")).not_to_contain_text("already at work")
+
+
+def test_a_token_that_may_not_push_starts_a_published_goals_worker(box, visit):
+    plain_remote(box)
+    goal_id = judged(box)["goal_id"]
+    publish(box)
+    token = box.cli("tokens", "create", "--scope", "goals:work").out.strip()
+    with serving(box) as server:
+        server.link = f"{server.address}/login?token={token}"
+        page = visit(server, f"/goals/{goal_id}")
+        page.get_by_role("button", name="Start worker").click()
+        expect(page.locator(".worker")).to_contain_text("Nothing was left")

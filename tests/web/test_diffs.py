@@ -184,3 +184,18 @@ def test_a_decline_takes_comments_only_on_lines_of_the_commit_that_was_seen(box)
         "```text\n    return sum(prices) + 1\n```\nWhy?\n\n"
         "größe.py, line 3 (unchanged):\n(an empty line)\nUse Decimal."
     )
+
+
+def test_a_comment_quotes_its_own_line_where_names_are_not_utf_8(box):
+    shell_goals(box, r"""printf 'caf\350' > "$(printf 'a\350')"; echo b > "$(printf 'a\351')" """)
+    goal_id = box.cli("goals", "add", "Write two files").out.strip()
+    box.cli("goals", "work")
+    with serving(box) as server:
+        assert list(files_in(server.pages.get(f"/goals/{goal_id}").text)) == [r"a\xe8", r"a\xe9"]
+        body = {
+            "reason": "",
+            "commit": server.api.get(f"/goals/{goal_id}/diff").json()["commit"],
+            "comments": [{"file": r"a\xe8", "line": 1, "body": "Why?"}],
+        }
+        goal = server.api.post(f"/goals/{goal_id}/decline", json=body).json()
+    assert goal["rounds"][-1]["request"].endswith("```text\ncaf\\xe8\n```\nWhy?")

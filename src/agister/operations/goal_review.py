@@ -14,7 +14,7 @@ from agister.delivery.goals.view import Standing
 from agister.operations.goals import change_goal, goal_view
 from agister.operations.scope import Scope
 from agister.record.redact import scrubber_of
-from agister.reports.patches import Change, FilePatch, Line, parse_patch
+from agister.reports.patches import Change, FilePatch, Line, parse_patch, text_of_patch
 from agister.reports.redacted_lines import redacted_lines
 
 _MAX_PATCH = 8_000_000  # characters
@@ -77,7 +77,7 @@ def _as_text(line: Line) -> str:
 
 def _files_of(goal: Goal) -> list[FilePatch]:
     try:
-        return parse_patch(diff_of(goal).decode(errors="replace")).files
+        return parse_patch(text_of_patch(diff_of(goal))).files
     except AgisterError as error:
         error.category, error.field = "conflict", "goal_id"
         raise

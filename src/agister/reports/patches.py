@@ -61,6 +61,11 @@ class Patch(NamedTuple):
     files: list[FilePatch]
 
 
+def text_of_patch(patch: bytes) -> str:
+    """Spell out bytes that are not UTF-8, so that two names or lines that differ stay different."""
+    return patch.decode(errors="backslashreplace")
+
+
 def parse_patch(text: str) -> Patch:
     """Split a diff into its files. Their lines are read only when they are asked for."""
     note, *sections = _FILE.split(text)
@@ -97,4 +102,4 @@ def _unquoted(name: str) -> str:
     if not name.startswith('"'):
         return name
     unescaped = name[1:-1].encode().decode("unicode_escape", errors="replace")
-    return unescaped.encode("latin-1", errors="replace").decode(errors="replace")
+    return text_of_patch(unescaped.encode("latin-1", errors="replace"))

@@ -8,7 +8,7 @@ from agister.delivery.goals.git.worktree import diff_of, last_committed
 from agister.delivery.goals.model import Goal, Round
 from agister.record.redact import scrubber_of
 from agister.reports.page.places import place_of, without_diff_prefix
-from agister.reports.patches import parse_patch
+from agister.reports.patches import parse_patch, text_of_patch
 from agister.web.diffs.findings import shown_finding
 from agister.web.diffs.view import DiffView, Finding, Scrub, diff_view
 from agister.web.errors import worded
@@ -23,7 +23,7 @@ def changes_of(goal: Goal) -> GoalChanges:
     if (round := last_committed(goal)) is None:
         return GoalChanges(None, DiffView())
     try:
-        text = diff_of(goal).decode(errors="replace")
+        text = text_of_patch(diff_of(goal))
     except AgisterError as error:
         return GoalChanges(round, DiffView(problem=worded(error)))
     scrub, changed = scrubber_of().text, {file.path for file in parse_patch(text).files}

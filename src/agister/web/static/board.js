@@ -41,6 +41,13 @@ addEventListener("morphed", () => {
   }
 });
 
+// A choice that is hidden from this token must not be ticked for it.
+function untickHidden() {
+  for (const box of document.querySelectorAll('[data-lacks~="goals:publish"] #workers .pushes :checked')) box.checked = false;
+}
+addEventListener("morphed", untickHidden);
+untickHidden();
+
 addEventListener("input", ({ target }) => target.form?.id === "add-goal" && document.getElementById("added").replaceChildren());
 
 // A refusal that the goal has stored is on the page, and need not stand there twice.
