@@ -29,6 +29,7 @@ test-forge: $(VENV)/.dev
 	$(PYTEST) -m forge $(addprefix --ignore tests/,agents projects install)
 
 test-browser: $(VENV)/.dev
+	tests/support/web/install-axe
 	$(PYTEST) -m "not forge" $(WEB)
 
 test-agents: $(VENV)/.dev
@@ -48,6 +49,7 @@ TESTS ?= $(addprefix --ignore tests/,agents projects install)
 coverage: export COVERAGE_FILE = $(CURDIR)/.cache/coverage/data
 coverage: $(VENV)/.dev
 	tests/support/forge/install
+	tests/support/web/install-axe
 	rm -rf .cache/coverage
 	$(BIN)/coverage run -m pytest -q $(PARALLEL) $(TESTS); tested=$$?; \
 		$(BIN)/coverage combine -q && $(BIN)/coverage report && exit $$tested

@@ -43,7 +43,7 @@ async def _refuse_unknown_query(request: AnyRequest) -> None:
         raise AgisterError(f"there is no query parameter {shorten(name, 60)!r}; {fix}", field=name)
 
 
-def _routes_in(package: ModuleType) -> list[HTTPRouteHandler]:
+def routes_in(package: ModuleType) -> list[HTTPRouteHandler]:
     """Collect every route that a module of the package defines."""
     names = (f"{package.__name__}.{module.name}" for module in iter_modules(package.__path__))
     members = (member for name in names for member in vars(import_module(name)).values())
@@ -65,8 +65,8 @@ def make_app(site: Site) -> ASGIApp:
     static = create_static_files_router("/static", [Path(__file__).with_name("static")])
     app = Litestar(
         [
-            Router(API, route_handlers=_routes_in(api), before_request=_refuse_unknown_query),
-            Router("/", route_handlers=[*_routes_in(pages), static], include_in_schema=False),
+            Router(API, route_handlers=routes_in(api), before_request=_refuse_unknown_query),
+            Router("/", route_handlers=[*routes_in(pages), static], include_in_schema=False),
         ],
         dependencies={"site": Provide(lambda: site, sync_to_thread=False)},
         guards=[check_scope],

@@ -26,9 +26,14 @@ document.getElementById("theme").addEventListener("click", () => {
   localStorage.setItem("theme", (dataset.theme = isDark ? "light" : "dark"));
 });
 
+// Speech input and stray presses set off single keys, so they can be switched off.
+const shortcuts = document.getElementById("shortcuts");
+shortcuts.checked = localStorage.getItem("shortcuts") !== "off";
+shortcuts.addEventListener("change", () => localStorage.setItem("shortcuts", shortcuts.checked ? "on" : "off"));
+
 addEventListener("keydown", (event) => {
   const isTyping = event.target.matches("input:not([type=checkbox], [type=range]), textarea, select");
-  if (isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (!shortcuts.checked || isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
   const rows = [...document.querySelectorAll("[data-row]")];
   const at = rows.indexOf(document.activeElement);
   const search = document.querySelector("[type=search]");

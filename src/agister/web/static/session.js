@@ -10,7 +10,7 @@ function leave() {
 // A script cannot remove the cookie for pages. This one voids it, even while the server is down.
 function signOut() {
   document.cookie = `agister-out-${location.port}=1; path=/; max-age=${31 * 86400}; samesite=strict`;
-  for (const name of Object.keys(localStorage)) if (name !== "theme") localStorage.removeItem(name);
+  for (const name of Object.keys(localStorage)) if (!["theme", "shortcuts"].includes(name)) localStorage.removeItem(name);
   localStorage.setItem("signed-out", Date.now());
   leave();
 }
