@@ -77,5 +77,7 @@ window.access = (() => {
     return faults;
   }
 
-  return { violations, sideways, beginWalk, endWalk, hasWalked: () => reached.has(last) };
+  const hasWalked = () => reached.has(last);
+  const hasUnwalked = () => controls().some((control) => !reached.has(control));
+  return { violations, sideways, beginWalk, endWalk, hasWalked, hasUnwalked };
 })();

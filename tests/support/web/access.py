@@ -4,6 +4,9 @@ from pathlib import Path
 
 AXE = Path(__file__).parents[3] / ".cache/axe/axe.min.js"
 DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 360, "height": 740}
+# What a theme or a width can change. The other rules run once, on the desktop.
+RULES_OF_LOOKS = ["color-contrast", "link-in-text-block", "scrollable-region-focusable"]
+RULES_OF_LOOKS += ["button-name", "label", "link-name"]
 OPEN_FOLDS = "document.querySelectorAll('details').forEach((fold) => (fold.open = true))"
 
 
@@ -29,10 +32,13 @@ def walk(page):
 def faults_of(page):
     """Open each fold, and list the faults on a light desktop and on a dark phone."""
     page.evaluate(OPEN_FOLDS)
-    faults = []
-    for size, theme in ((DESKTOP, "light"), (PHONE, "dark")):
-        page.set_viewport_size(size)
-        page.emulate_media(color_scheme=theme, reduced_motion="reduce")
-        found = page.evaluate("access.violations()") + page.evaluate("access.sideways()")
-        faults += [f"{size['width']} px, {theme}: {fault}" for fault in found + walk(page)]
-    return faults
+    page.set_viewport_size(PHONE)
+    page.emulate_media(color_scheme="dark", reduced_motion="reduce")
+    narrow = page.evaluate("(runOnly) => access.violations({ runOnly })", RULES_OF_LOOKS)
+    narrow += page.evaluate("access.sideways()") + walk(page)
+    page.set_viewport_size(DESKTOP)
+    page.emulate_media(color_scheme="light")
+    wide = page.evaluate("access.violations()") + page.evaluate("access.sideways()")
+    if page.evaluate("access.hasUnwalked()"):  # a phone hides some controls
+        wide += walk(page)
+    return [f"360 px, dark: {each}" for each in narrow] + [f"light: {each}" for each in wide]
