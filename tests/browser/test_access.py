@@ -36,7 +36,7 @@ FAULTY = """
     <p><button id="ringless" style="outline: none">One</button></p>
     <p><button id="skipped" tabindex="-1">Two</button></p>
     <p style="overflow: clip; width: 20px"><button id="clipped">Three</button></p>
-    <p><button id="under">Four</button><b style="position: absolute; left: 0; padding: 9px 40px">
+    <p><button id="under">Four</button><b style="position: absolute; left: 0; padding: 20px 50px">
 """
 TRAP = '<button id="trap" onkeydown="return false">Five</button>'
 

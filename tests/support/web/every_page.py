@@ -31,6 +31,7 @@ def every_page(box):
     seat(box, {"*/claim/ben": claims(f"Cron would do for {LONG}")})
     council = box.run().id
     every_verdict(box)
+    box.agent("wordy", "seq 30 > long.txt; echo ok")  # axe takes long over its usual patch
     tries = box.run("--label", "Several tries", "--tag", "paging").id
     box.commit()
     workflow(box, command("build"), command("tests", f"seq 200; echo FAILED {LONG}; exit 1"))
