@@ -153,6 +153,7 @@ def test_what_could_run_its_code_is_refused_before_any_agent_starts(box, forge):
     box.settings({"workflows/w.yaml": {"input": {"params": {"base": {}}}, "steps": steps}})
     reader = {"prompt": "p", "workspace": {"access": "read-only"}, "mcp": ["notes"]}
     box.settings({"prompts/p.md": "Read.\n", "processes/p.yaml": reader})
+    box.settings({"mcp/notes.yaml": {"grants": []}})
     assert "server notes is started with './tools/judge.py'" in refused(workflow="w")
     assert not list(box.notes.glob("call-*"))
     assert not (box.notes / "ran").exists()
