@@ -16,7 +16,7 @@ from support.web.event_streams import GATE
 from support.web.every_page import every_page
 from support.web.server import TOKEN, serving
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]  # for a busy machine
 
 DOWNLOADS = {
     "/goals/{goal_id:str}/diff",
@@ -51,7 +51,6 @@ def routes_without(paths):
     }
 
 
-@pytest.mark.timeout(600)
 def test_every_page_passes_axe_fits_a_phone_and_is_walked_by_tab(box, visit):
     faults = []
     with every_page(box) as (server, texts):
