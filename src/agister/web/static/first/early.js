@@ -17,13 +17,12 @@ document.documentElement.dataset.lacks = localStorage.getItem("lacks") ?? ""; //
   });
 }
 
-// Until those scripts have come, a sign-out waits too, and what they would refuse does nothing.
+// Until those scripts have come, what they would refuse does nothing.
 {
   const early = new AbortController();
   const options = { capture: true, signal: early.signal };
   const last = JSON.parse(sessionStorage.getItem("press")); // see presses.js
   const isCalling = (control) => control?.form?.matches("[data-api], :has([data-api])");
-  let signOut = null;
   addEventListener("keydown", (event) => {
     const isStray = event.repeat || event.target.matches("input");
     if (event.key === "Enter" && isStray && isCalling(event.target)) event.preventDefault();
@@ -31,10 +30,6 @@ document.documentElement.dataset.lacks = localStorage.getItem("lacks") ?? ""; //
   addEventListener("click", (event) => {
     const isSecond = last && Date.now() - last.time < 1200 && Math.hypot(event.x - last.x, event.y - last.y) < 10;
     if (isSecond && isCalling(event.target.closest("button"))) event.preventDefault();
-    signOut ??= event.target.closest("#sign-out");
   }, options);
-  addEventListener("DOMContentLoaded", () => {
-    early.abort();
-    signOut?.click();
-  });
+  addEventListener("DOMContentLoaded", () => early.abort());
 }
