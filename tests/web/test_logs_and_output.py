@@ -135,3 +135,21 @@ def test_an_exec_shows_its_output_without_its_values_and_a_lost_one_keeps_it(box
         server.wait_for_status("last", "lost")
         page = words(server.pages.get("/runs/last").text)
     assert "stderr 17 bytes when the run was lost colour [REDACTED]" in page
+
+
+@pytest.mark.slow
+def test_changes_say_that_they_hold_the_edits_made_before_a_continue(box):
+    box.agent("a", "echo x >> x.txt; echo ok")
+    workflow(box, ask("edit", **WRITER), command("check", "test -e mine.txt"))
+    box.commit()
+    failed = box.run(code=1)
+    box.files({"mine.txt": "by hand\n"})
+    box.cli("runs", "resume", failed.id, "--allow-dirty")
+    with serving(box) as server:
+        before, after = (
+            words(server.pages.get(f"/runs/{name}?step=.").text) for name in (failed.id, "last")
+        )
+    assert "x.txt" in before
+    assert "made by hand" not in before
+    assert "mine.txt" in after
+    assert "made by hand before it was continued" in after
