@@ -1,0 +1,19 @@
+"""The experiments of one home. Each has a bundle in `experiments/<name>-<repository>/`."""
+
+from pathlib import Path
+
+from agister.common.files import digest, hex_of
+from agister.experiments.bundle import Bundle
+
+
+class ExperimentStore:
+    def __init__(self, home: Path) -> None:
+        self.home = home
+
+    def bundle(self, name: str, root: Path) -> Bundle:
+        """Return the bundle of that experiment in that worktree. It may not exist yet."""
+        return Bundle(self.home / "experiments" / f"{name}-{hex_of(digest(bytes(root)))[:8]}")
+
+    def bundles(self) -> list[Bundle]:
+        plans = sorted((self.home / "experiments").glob("*/plan.json"))
+        return [Bundle(path.parent) for path in plans]
