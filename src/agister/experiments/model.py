@@ -2,7 +2,6 @@
 
 These names are the stored format: add fields, never rename them.
 """
-# ruff: noqa: RUF012 (msgspec copies an empty default)
 
 from typing import Any, Literal
 
