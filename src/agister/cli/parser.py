@@ -23,6 +23,7 @@ _COMMANDS = {
     "gate": ("gate", "take one step from an issue to reviewed commits"),
     "goals": ("goals", "queue requests, work on them, and accept their branches"),
     "council": ("council", "have several agents argue to a text that they sign"),
+    "experiment": ("experiment", "compare prompts, models or workflows on your own tasks"),
     "serve": ("serve", "see and steer runs in a browser, or over HTTP"),
     "tokens": ("tokens", "make, list and revoke tokens for the web app and its API"),
     "mcp": ("mcp", "serve runs and workflows to an agent, over MCP on stdio"),

@@ -1,4 +1,4 @@
-"""The experiments of one home. Each has a bundle in `experiments/<name>-<repository>/`."""
+"""The experiments of one home. Each has a bundle in `bundles/<name>-<repository>/`."""
 
 from pathlib import Path
 
@@ -12,8 +12,8 @@ class ExperimentStore:
 
     def bundle(self, name: str, root: Path) -> Bundle:
         """Return the bundle of that experiment in that worktree. It may not exist yet."""
-        return Bundle(self.home / "experiments" / f"{name}-{hex_of(digest(bytes(root)))[:8]}")
+        return Bundle(self.home / "bundles" / f"{name}-{hex_of(digest(bytes(root)))[:8]}")
 
     def bundles(self) -> list[Bundle]:
-        plans = sorted((self.home / "experiments").glob("*/plan.json"))
+        plans = sorted((self.home / "bundles").glob("*/plan.json"))
         return [Bundle(path.parent) for path in plans]

@@ -21,6 +21,7 @@ FOLDERS = {
     "brief": "briefs",
     "runtime": "runtimes",
     "test": "tests",
+    "experiment": "experiments",
     "mcp": "mcp",
     "prompt": "prompts",
     "schema": "schemas",
@@ -89,7 +90,7 @@ def scan(folder: Place) -> Iterator[tuple[Ref | None, Place]]:
                 yield Ref(kind, entry.name), entry / "SKILL.md"
             elif dot + suffix in suffixes and not entry.is_dir():
                 yield Ref(kind, stem), entry
-            else:
+            elif not (kind == "experiment" and entry.is_dir()):  # it may hold graders or variants
                 yield None, entry
 
 

@@ -54,7 +54,7 @@ def _documents(folder: Path) -> dict[str, Ref]:
     return {
         str(path.relative_to(folder)): ref
         for ref, path in scanned
-        if ref and ref.kind not in ("blocks", "layer") and path.is_file()
+        if ref and ref.kind not in ("blocks", "layer", "experiment") and path.is_file()
     }
 
 

@@ -32,7 +32,7 @@ class Runs(NamedTuple):
 def what_runs(folder: Path) -> list[Runs]:
     found, redact = [], Redactor({}).redact_all
     for ref, place in scan(folder):
-        if ref is None or ref.kind in (*WHOLE_SUFFIXES, "blocks", "layer", "test"):
+        if ref is None or ref.kind in (*WHOLE_SUFFIXES, "blocks", "layer", "test", "experiment"):
             continue
         try:
             node = parse(read_source(place, ""), [])

@@ -7,7 +7,7 @@ from agister.cli.output import print_json, print_result
 from agister.cli.parser import Arguments, Parser, build_parser
 from agister.common.errors import AgisterError
 
-_KINDS = ("workflow", "process", "agent", "council", "brief", "test", "run")
+_KINDS = ("workflow", "process", "agent", "council", "brief", "test", "experiment", "run")
 _MAX_RUNS = 200
 _PREAMBLE = {
     "bash": """

@@ -24,7 +24,7 @@ from agister.worktree.git import GitError, git, split_paths
 # The folders of the home that Agister writes by itself.
 STATE_FOLDERS = (
     *("active", "backups", "cache", "gates", "goals", "index", "logs", "runs", "starting"),
-    *("forks", "queue", "replaced", "spend", "templates", "tokens", "worktrees"),
+    *("forks", "queue", "replaced", "spend", "templates", "tokens", "worktrees", "bundles"),
 )
 _FILES = "a settings or input file"
 PARTS = (*git_state.PARTS, _FILES)

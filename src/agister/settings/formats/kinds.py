@@ -5,6 +5,7 @@ from agister.settings.formats.base import Fields
 from agister.settings.formats.brief import Brief
 from agister.settings.formats.council import Council
 from agister.settings.formats.exec import ExecSettings
+from agister.settings.formats.experiment import Experiment
 from agister.settings.formats.goals import Goals
 from agister.settings.formats.mcp_server import McpServer
 from agister.settings.formats.process import Process, Verify
@@ -22,6 +23,7 @@ TYPES: dict[str, type[Fields]] = {
     "brief": Brief,
     "runtime": Runtime,
     "test": Test,
+    "experiment": Experiment,
     "mcp": McpServer,
     "service": Service,
     "goals": Goals,

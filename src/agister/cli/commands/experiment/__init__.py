@@ -1,0 +1,12 @@
+"""The commands under `agister experiment`."""
+
+from agister.cli.parser import Parser
+
+# By name: the module that holds the command, and what it does.
+_COMMANDS = {
+    "list": ("list", "list this repository's experiments, and how far each has come"),
+}
+
+
+def add_arguments(parser: Parser) -> None:
+    parser.add_commands(__name__, _COMMANDS)
