@@ -45,8 +45,13 @@ def plain_text(text: str) -> str:
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def write_atomically(path: Path, data: bytes, *, mode: int = 0o600, sync: bool = False) -> None:
-    """Replace a file so that readers see the old bytes or the new, even if this process dies."""
+def write_atomically(
+    path: Path, data: bytes, *, mode: int = 0o600, sync: bool = False, replace: bool = True
+) -> None:
+    """Write a file so that readers see the old bytes or the new, even if this process dies.
+
+    Without `replace`, a file that exists stays, and FileExistsError is raised.
+    """
     partial = path.with_name(f".{path.name[:100]}.{os.urandom(4).hex()}.partial")
     try:
         with open(partial, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
@@ -54,9 +59,21 @@ def write_atomically(path: Path, data: bytes, *, mode: int = 0o600, sync: bool =
             if sync:
                 file.flush()
                 os.fsync(file.fileno())
-        partial.replace(path)
+        if replace:
+            partial.replace(path)
+        else:
+            path.hardlink_to(partial)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def sync_folder(folder: Path) -> None:
+    """Make the folder's names survive a loss of power."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 def require_directory(directory: Path) -> None:

@@ -32,18 +32,22 @@ def was_refused_at_start(record: Record) -> bool:
     return record.status == "refused" and not record.steps
 
 
-def marks_of(key: str, body: msgspec.Struct, **more: object) -> dict[str, str]:
-    """Return the digests of the key and the request, as a run keeps them in its metadata."""
+def key_digest(key: str) -> str:
     if not 0 < len(key.strip()) <= _MAX_LENGTH:
         message = f"the idempotency key must have 1 to {_MAX_LENGTH} characters"
         raise AgisterError(message, field=_FIELD)
+    return digest(key)
+
+
+def marks_of(key: str, body: msgspec.Struct, **more: object) -> dict[str, str]:
+    """Return the digests of the key and the request, as a run keeps them in its metadata."""
     fields = msgspec.structs.asdict(body) | more
     # So the digests that earlier versions stored still match.
     for added in ("worktree", "sandbox", "wait", "forecast"):
         if not fields.get(added):
             fields.pop(added, None)
     encoded = msgspec.json.encode(fields, order="sorted")
-    return {_KEY_MARK: digest(key), _BODY_MARK: digest(encoded)}
+    return {_KEY_MARK: key_digest(key), _BODY_MARK: digest(encoded)}
 
 
 def short_marks(marks: dict[str, str]) -> tuple[str, str]:

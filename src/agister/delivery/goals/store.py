@@ -1,6 +1,5 @@
 """The goals of one home. `goals/<id>/` holds `goal.json`, and the files that are locked."""
 
-import fcntl
 import os
 import re
 import time
@@ -13,9 +12,9 @@ import msgspec
 from agister.common.advice import agister_command
 from agister.common.errors import AgisterError, reason
 from agister.common.exit_codes import EXIT_USAGE
-from agister.common.files import stamp_of, write_atomically
+from agister.common.files import stamp_of, sync_folder, write_atomically
 from agister.common.home import state_folder
-from agister.common.locks import is_owned, try_lock
+from agister.common.locks import is_owned, locked_file, opened_lock, try_lock
 from agister.common.text import listing
 from agister.delivery.goals.model import SCHEMA, STATUSES, Goal, SeenChecks
 from agister.record.redact import redacted
@@ -113,13 +112,13 @@ class GoalStore:
     def create(self, goal: Goal) -> None:
         self.folder(goal.goal_id).mkdir(mode=0o700, exist_ok=True)  # a kill may have left it
         self._write(goal)
-        _sync(self.home / "goals")
+        sync_folder(self.home / "goals")
 
     def _write(self, goal: Goal) -> None:
         folder = self.folder(goal.goal_id)
         data = msgspec.json.format(msgspec.json.encode(goal), indent=2)
         write_atomically(folder / _FILE, data + b"\n", sync=True)
-        _sync(folder)
+        sync_folder(folder)
 
     def keep_checks(self, goal_id: str, seen: SeenChecks) -> None:
         """Store them beside the goal, since a look that finds no news must not change it."""
@@ -146,7 +145,7 @@ class GoalStore:
     def claim(self, goal_id: str) -> Iterator[bool]:
         """Try to reserve the goal for the caller alone, and yield whether that worked."""
         path = self.folder(goal_id) / "claim"
-        with _opened(path) as descriptor:
+        with opened_lock(path) as descriptor:
             while not (is_mine := try_lock(descriptor, exclusive=True)) and not is_owned(path):
                 time.sleep(0.005)  # someone is only asking whether it is claimed
             yield is_mine
@@ -165,25 +164,3 @@ class GoalStore:
         """Hold the lock that allows one merge at a time. Take it before a goal's own lock."""
         with locked_file(self.home / "goals" / "merging"):
             yield
-
-
-@contextmanager
-def locked_file(path: Path) -> Iterator[int]:
-    """Wait for the file's lock, and yield the descriptor that holds it."""
-    with _opened(path) as descriptor:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield descriptor
-
-
-@contextmanager
-def _opened(path: Path, flags: int = os.O_RDWR | os.O_CREAT) -> Iterator[int]:
-    descriptor = os.open(path, flags, 0o600)
-    try:
-        yield descriptor
-    finally:
-        os.close(descriptor)
-
-
-def _sync(folder: Path) -> None:
-    with _opened(folder, os.O_RDONLY) as descriptor:
-        os.fsync(descriptor)

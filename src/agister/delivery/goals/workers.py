@@ -18,9 +18,8 @@ from msgspec import Struct, structs
 from agister.common.exact_text import readable
 from agister.common.files import write_atomically
 from agister.common.home import state_folder
-from agister.common.locks import is_owned
+from agister.common.locks import is_owned, locked_file
 from agister.common.text import one_line
-from agister.delivery.goals.store import locked_file
 from agister.delivery.goals.transitions import now
 from agister.delivery.goals.worker_state import POLL, WorkerState
 from agister.record.redact import scrubber_of

@@ -13,8 +13,8 @@ from agister.common.durations import parse_duration
 from agister.common.errors import AgisterError, BadValue
 from agister.common.files import hex_of
 from agister.common.home import state_folder
+from agister.common.locks import locked_file
 from agister.delivery.goals.actions import repository_of
-from agister.delivery.goals.store import locked_file
 from agister.delivery.goals.workers import Launch, Workers, WorkerView, WorkOptions, new_worker_id
 from agister.operations.board.adding import served_directory
 from agister.operations.goal_work import work_on_goals
