@@ -1,0 +1,1 @@
+"""Compare the variants of an experiment, from the receipts in its bundle."""
