@@ -21,6 +21,7 @@ ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
 class Word(NamedTuple):
     text: str  # without its quotes
     is_literal: bool  # false if the shell would expand it
+    raw: str  # as it was written
 
 
 class SimpleCommand(NamedTuple):
@@ -52,4 +53,4 @@ def leading_commands(script: str) -> tuple[list[SimpleCommand], bool]:
 
 def _word(raw: str) -> Word:
     is_literal = raw in ("[", "[[") or not _EXPANDS.search(raw) or bool(_SINGLE_QUOTED.match(raw))
-    return Word("".join(shlex.split(raw.replace("\\\n", ""))), is_literal)
+    return Word("".join(shlex.split(raw.replace("\\\n", ""))), is_literal, raw)

@@ -1,0 +1,1 @@
+"""Make an experiment's tasks from the commits that changed both code and tests."""
