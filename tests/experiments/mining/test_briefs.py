@@ -10,7 +10,7 @@ CLEANED = {
         "Fix paging\n\nIt broke."
     ),
     "Fix paging, broken since 1234567": "Fix paging, broken",
-    "Fix paging\n\nSee https://github.com/team/app/pull/7\n\nAs [the spec](https://w3.org/x) says.": (
+    "Fix paging\n\nSee https://github.com/a/b/pull/7\n\nAs [the spec](https://w3.org/x) says.": (
         "Fix paging\n\nAs the spec says."
     ),
     "Fix paging\n\nWhy.\n\nCo-authored-by: A <a@b.c>\nChange-Id: I0a1b\nFixes: 3fa9c1e\n": (
