@@ -19,7 +19,7 @@ def bundle_with(home, root, results, *, name="prompts", fields=lambda slot: {}):
     """
     words = {variant: text.split() for variant, text in results.items()}
     first = next(iter(words.values()))
-    grader = model.FrozenGrader(command="true", timeout=60)
+    grader = model.FrozenGrader(command="true", timeout=60.0)
     sealed = model.Sealed(
         schema=model.PLAN_SCHEMA,
         name=name,
