@@ -23,6 +23,7 @@ from agister.record.approvals import abridged, all_approvals, edit_problem
 from agister.record.mailbox import AIMED, Aim, ControlMessage, Mailbox
 from agister.record.model import Approval, Message
 
+UNATTENDED = "nobody is there to ask"
 _DECISIONS = {"approve": "approved", "reject": "rejected"}
 
 
@@ -214,6 +215,10 @@ class Control:
         and without one the answer is no.
         """
         request = self._tool_request(step, tool, arguments, reason, can_edit)
+        if self._recorder.record.request.unattended:
+            self._recorder.emit(structs.replace(request, answered=True), step)
+            self._recorder.emit(events.ToolApprovalEnded(request.id, "rejected", UNATTENDED), step)
+            return ToolAnswer(False, UNATTENDED)
         answered = self._asked[request.id] = asyncio.Event()
         self._recorder.emit(request, step)
         recorded = self._recorder.record.tool_approvals[-1]

@@ -83,6 +83,10 @@ class History:
         """Tell whether a command missed only because something outside the content changed."""
         return False
 
+    def is_shared(self, call: Call) -> bool:
+        """Tell whether a call that it supplies was made for another variant of an experiment."""
+        return False
+
     def untracked_input(self, path: Path) -> bytes | None:
         """Return the recorded text of an input file that this checkout lacks."""
         return None

@@ -122,6 +122,11 @@ class Limits:
             if self._deadline <= self.clock.now():
                 self.stop(self._timeout_error)
 
+    def carry_in_all(self, usd: float, seconds: float) -> None:
+        """Count what another run used for one of this one's steps, here and in the outer scopes."""
+        for scope in self._chain:
+            scope.carry(usd, seconds)
+
     async def sleep(self, seconds: float) -> None:
         """Wait that long. Raises as soon as the scope is stopped."""
         elapsed = asyncio.Event()

@@ -121,7 +121,8 @@ class Watcher:
             if not is_alive:
                 record = self._store.read(run_id)
                 is_alive = record.status in LIVE  # another run is just marking it as lost
-                if not is_alive and record.status != "refused":
+                # An experiment's attempts are too many, also for webhooks.
+                if not (is_alive or record.status == "refused" or record.request.unattended):
                     is_inner = any(record.metadata.keys() >= marks for marks in _INNER_MARKS)
                     yield _notification(record, run_id), not is_inner
         if not is_alive:

@@ -37,10 +37,10 @@ def _find(store: Store, name: str, *preferences: Callable[[Record], bool]) -> st
     newest_first = store.ids(since=min(unfinished)) if unfinished else []
     for is_preferred in preferences:
         for record in _readable(store, (each for each in newest_first if each in unfinished)):
-            if record.status in LIVE and is_preferred(record):
+            if record.status in LIVE and is_preferred(record) and not record.request.unattended:
                 return record.run_id
     # A damaged run is not passed over here, or an older run would be resumed in its place.
-    admitted = (run_id for run_id in store.ids() if store.read(run_id).status != "refused")
+    admitted = (run_id for run_id in store.latest() if store.read(run_id).status != "refused")
     return next(admitted, newest)
 
 

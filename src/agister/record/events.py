@@ -431,6 +431,7 @@ class TurnEnded(Event, tag="TURN_ENDED"):
     session_cost: Cost | None = None
     answer: Artifact | None = None
     resets_at: float | None = None
+    by_agent: bool = False
 
 
 class OutputInvalid(Event, tag="OUTPUT_INVALID"):

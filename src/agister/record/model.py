@@ -221,6 +221,7 @@ class Turn(Struct, kw_only=True):
     cost: Cost = field(default_factory=lambda: Cost(None))
     session_cost: Cost | None = None  # the runtime's running totals, if it reports those
     resets_at: float | None = None  # when its usage limit ends, in seconds since 1970
+    by_agent: bool = False  # its `provider` error was the agent's own doing, and no outage
     timing: Timing
 
 

@@ -13,7 +13,7 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
-from itertools import groupby
+from itertools import groupby, islice
 from pathlib import Path
 
 import msgspec
@@ -167,6 +167,23 @@ class Store:
                 break
         return ordered[:limit]
 
+    def latest(self) -> Iterator[str]:
+        """Yield ids in the order of `last`: newest first, but experiments' attempts at the end."""
+        attempts = []
+        for _, group in groupby(reversed(self.every_id()), key=lambda run_id: run_id[:16]):
+            for run_id in sorted(group, key=self._started, reverse=True):
+                if self._is_attempt(run_id):
+                    attempts.append(run_id)
+                else:
+                    yield run_id
+        yield from attempts
+
+    def _is_attempt(self, run_id: str) -> bool:
+        try:
+            return LogReader(self.folder(run_id)).first_event().request.unattended
+        except codec.DamagedRun:
+            return False
+
     def _started(self, run_id: str) -> str:
         try:
             return LogReader(self.folder(run_id)).first_event().time
@@ -178,7 +195,7 @@ class Store:
         if is_run_id(name) and self._only in (None, name) and self.folder(name).is_dir():
             return name
         if name == "last":
-            matches = [run_id for run_id in self.ids(2) if run_id != besides][:1]
+            matches = [*islice((each for each in self.latest() if each != besides), 1)]
         else:
             others = (run_id for run_id in self.every_id() if name and run_id != besides)
             matches = [

@@ -303,6 +303,8 @@ class TurnFault(Struct, frozen=True):
     lasting: bool = False  # at capacity, and a short wait will not help
     context_full: bool = False
     fixes: tuple[str | Fix, ...] = ()
+    by_agent: bool = False  # the agent or its model ended so, and not the provider's service
+    is_crash: bool = False  # the program ended without saying why
 
 
 class TurnReport(Struct, frozen=True):
@@ -396,7 +398,7 @@ def last_words(stderr: str) -> str:
 
 def no_result(name: str, exit_code: int | None, stderr: str) -> TurnFault:
     cause = f"{name} {exit_in_words(exit_code)} with no result{last_words(stderr)}"
-    return TurnFault("provider", cause)
+    return TurnFault("provider", cause, is_crash=True)
 
 
 def logged_out(name: str, message: str, fix: str) -> TurnFault:

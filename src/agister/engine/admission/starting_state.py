@@ -23,6 +23,7 @@ from agister.engine.inputs import InputSources
 from agister.engine.replay.request import cannot_reuse
 from agister.engine.replay.resume import ResumeHistory
 from agister.engine.replay.reuse import ReuseHistory
+from agister.engine.sharing.history import SharedHistory
 from agister.engine.workspace.excluded_files import (
     ExcludedFiles,
     inner_prefixes,
@@ -60,8 +61,9 @@ class StartingState:
         """Check the worktree and the inputs, and record the run as admitted."""
         run, plan, workspace = self._run, self._plan, self._run.workspace
         earlier = self._find_earlier()
+        shared = SharedHistory(run, self._ignored, self._readers) if run.request.shares else None
         # A resume has a reuse too only if the resumed run was never admitted, and so has no steps.
-        history = self._reuse or self.resume or History()
+        history = self._reuse or self.resume or shared or History()
         sources = InputSources(run.request, workspace, run.recorder, history, {})
         self._undo_unfinished_move()
         check_git(workspace, plan, run.request)
@@ -80,6 +82,8 @@ class StartingState:
         writes = (plan.writes or run.request.rewind) and not run.request.worktree
         is_excluded = self._exclusion_test(own_files, earlier)
         workspace.open(run.recorder.scratch, is_excluded, writes=writes)
+        if shared:
+            shared.open()
         is_forecast = run.request.dry_run or run.request.forecast_state is not None
         state = checked_state(run, precheck.texts) if is_forecast else UNSET
         self._note_excluded(precheck)

@@ -283,7 +283,11 @@ class TurnRunner:
         status = error.status if error else "completed"
         resets_at = fault.resets_at if fault else None
         stored = self._recorder.stored(error)
-        self._emit(events.TurnEnded(status, stored, code, cost, totals, kept, resets_at))
+        ended = events.TurnEnded(status, stored, code, cost, totals, kept, resets_at)
+        if fault:  # a tool may have ended the program
+            was_ended = fault.is_crash and self._used_tools
+            ended.by_agent = fault.by_agent or fault.context_full or was_ended
+        self._emit(ended)
         return TurnResult(
             answer=answer,
             error=error,

@@ -25,7 +25,7 @@ def outcome_of(
         return TurnOutcome(answer or None, report.fault)
     if report.cut_short:
         message = f"the agent stopped before it was done ({report.cut_short})"
-        fault = TurnFault("provider", message, fixes=("ask for less in one step",))
+        fault = TurnFault("provider", message, fixes=("ask for less in one step",), by_agent=True)
         return TurnOutcome(answer or None, fault)
     warnings: tuple[str, ...] = ()
     if report.unfinished:
@@ -35,9 +35,8 @@ def outcome_of(
         return TurnOutcome(answer, None, warnings)
     if denied:
         message = f"the agent gave no answer after it was denied {listing(dict.fromkeys(denied))}"
-        fault = TurnFault(
-            "provider", message, fixes=("allow what it needs in the process's tools",)
-        )
+        fix = "allow what it needs in the process's tools"
+        fault = TurnFault("provider", message, fixes=(fix,), by_agent=True)
         return TurnOutcome(report.earlier or None, fault, is_final=True)
     if report.earlier.strip():
         message = "the agent ended with no answer, so the last thing that it said stands for one"
@@ -46,7 +45,6 @@ def outcome_of(
         return TurnOutcome(answer, None, warnings)
     if must_answer:
         fixes = ("run it again", "give the process a retry.max_attempts above 1")
-        return TurnOutcome(
-            None, TurnFault("provider", "the agent gave an empty answer", fixes=fixes)
-        )
+        empty = TurnFault("provider", "the agent gave an empty answer", fixes=fixes, by_agent=True)
+        return TurnOutcome(None, empty)
     return TurnOutcome(answer, None, (*warnings, "the agent gave an empty answer"))

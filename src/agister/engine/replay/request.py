@@ -86,7 +86,7 @@ def reuse_request(request: Request, store: Store) -> Request:
 
 def _kept_marks(was: Request, request: Request) -> dict[str, Any]:
     """Add the earlier run's label, tags and metadata, unless they say who else started it."""
-    if was.metadata.keys() & _OWNERS:
+    if was.unattended or was.metadata.keys() & _OWNERS:
         return {}
     # With `invocation`, a `goal` would pass the run off as that goal's own.
     dropped = {*_OF_ONE_START, *(["goal"] if "invocation" in request.metadata else ())}
@@ -109,7 +109,7 @@ def with_continued_models(request: Request, store: Store) -> Request:
     """Keep the models of the run that is continued, unless the request has its own."""
     name = request.continue_run or ""
     with suppress(AgisterError):  # admission says why that run cannot be continued
-        for run_id in store.ids() if name == "last" else [store.find(name)]:
+        for run_id in store.latest() if name == "last" else [store.find(name)]:
             if (record := opened_run(store, store.read(run_id))).status != "refused":
                 models = record.request.models if record.workflow == request.workflow else {}
                 return structs.replace(request, models=request.models or models)

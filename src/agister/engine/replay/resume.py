@@ -32,6 +32,7 @@ from agister.record.log.reader import LogReader
 from agister.record.model import (
     LIVE,
     Approval,
+    Call,
     Fork,
     InPlace,
     Message,
@@ -280,6 +281,10 @@ class ResumeHistory(History):
 
     def rebuild(self, content: str | None) -> bool:
         return content is not None and self._trees is not None and self._trees.rebuild(content)
+
+    def is_shared(self, call: Call) -> bool:
+        own = (None, *(record.run_id for record in self._records))
+        return bool(self._request.shares) and call.made_by not in own
 
     def was_tolerated(self, step: str) -> bool:
         if self._ended_fork:

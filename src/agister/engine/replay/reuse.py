@@ -5,7 +5,7 @@ import os
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from agister.common.errors import Fix, RunError
 from agister.common.files import digest, hex_of
@@ -43,7 +43,7 @@ def side_effects_name(step: str) -> str:
     return f"also-changed-{file_stem(step)}.json"
 
 
-def _own_differences(one: Mapping[str, str], other: Mapping[str, str]) -> list[str]:
+def own_differences(one: Mapping[str, str], other: Mapping[str, str]) -> list[str]:
     own = (
         {part: key[part] for part in key if part not in command_inputs.PARTS}
         for key in (one, other)
@@ -105,7 +105,7 @@ class ReuseHistory(History):
             fix = Fix("pass {option} if that is meant", "allow_dirty")
             raise RunError("reuse", f"{cause}, {why}", "stash them", fix, field="allow_dirty")
 
-    def in_fork(self, workspace: Workspace, resumed: EarlierFork | None) -> History:
+    def in_fork(self, workspace: Workspace, resumed: EarlierFork | None) -> Self:
         forked = copy.copy(self)
         forked._workspace = workspace
         forked._trees = self._trees and self._trees.for_workspace(workspace)
@@ -154,7 +154,7 @@ class ReuseHistory(History):
             return "the earlier run was outside a git worktree"
         if call != self._logged.get(name):
             return "the earlier run's record of it is damaged"
-        if call.key and (changed := _own_differences(call.key, key)):
+        if call.key and (changed := own_differences(call.key, key)):
             return f"{listing(changed)} changed"
         if why := self._unfit(call) or self._unpatched(call):
             return why
@@ -176,7 +176,7 @@ class ReuseHistory(History):
 
     def _unfit(self, call: Call) -> str | None:
         """Say why a recorded step can never be taken, whatever its key."""
-        if not ((call.status == "completed" or self._lost_its_try(call)) and call.key):
+        if not ((call.status == "completed" or self._failure_stands(call)) and call.key):
             return f"it did not complete in the earlier run ({call.status})"
         if call.messages or (call.kind == "call" and self._control.messages_for(call.step)):
             return "it received a message"
@@ -188,7 +188,7 @@ class ReuseHistory(History):
             return "it moved HEAD"
         return None
 
-    def _lost_its_try(self, call: Call) -> bool:
+    def _failure_stands(self, call: Call) -> bool:
         """Tell whether a call's own work failed in a `best_of`. That is a result, and paid for."""
         error, record = call.result.error, self.source.record
         if call.kind != "call" or error is None or error.kind not in _FAILED_WORK:
@@ -221,7 +221,7 @@ class ReuseHistory(History):
         if call is None or call.kind != "command" or self._unfit(call):
             return False
         changed_more = side_effects_name(name) in call.result.artifacts
-        return not (changed_more or _own_differences(call.key, key))
+        return not (changed_more or own_differences(call.key, key))
 
     def _lacks_its_secrets(self, call: Call) -> bool:
         if call.kind != "command" or not self._readers.read(call.step):

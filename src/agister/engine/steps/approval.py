@@ -2,6 +2,7 @@
 
 from agister.common.errors import RunError
 from agister.engine.context import RunContext
+from agister.engine.control import UNATTENDED
 from agister.engine.limits import Limits
 from agister.engine.steps.scope import Frame, Outcome
 from agister.plan import model
@@ -19,6 +20,8 @@ async def run_approval(
         run.progress.any_step_not_reused = True
         run.recorder.emit(events.StepWouldRun(), name)
         return Outcome(unknown=name)
+    if run.request.unattended:
+        answer = Approval(name, question, "rejected", UNATTENDED)
     if answer := answer or run.overrides.approval(name):
         run.recorder.emit(events.ApprovalRequested(question, answered=True), name)
         run.recorder.emit(events.ApprovalAnswered(answer.decision or "", answer.reason), name)

@@ -98,6 +98,11 @@ class CallRunner(RecordedStep):
             self.step, self._inputs, rendered, self._session.transcript, run.workspace, self.before
         )
 
+    def may_be_reused(self) -> bool:
+        """A provider's session cannot be shared: another checkout would get only its transcript."""
+        is_continued = self.step.session in self.frame.continued
+        return self.frame.reusable and not (is_continued and self.run.request.shares)
+
     def _resolve_step_values(self) -> Values:
         """Take an ask's own values. A try that goes on from the same content keeps its own."""
         run, tried = self.run, self.last_try

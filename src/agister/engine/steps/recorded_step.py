@@ -20,6 +20,8 @@ from agister.engine.replay.hidden_changes import why_not_replay
 from agister.engine.replay.keys import differences
 from agister.engine.replay.recheck import verified_again, visiting
 from agister.engine.replay.reuse import side_effects_name, unpatched_name
+from agister.engine.sharing.side_effects import SideEffects
+from agister.engine.sharing.taking import catch_up_with
 from agister.engine.steps.change_guards import StepEffects, check_step
 from agister.engine.steps.scope import Frame, Outcome, Undecided
 from agister.engine.workspace.step_files import StepFiles, recorded_changes
@@ -73,6 +75,8 @@ class RecordedStep(ABC):
         self._files = StepFiles(run.recorder, run.workspace, name)
         self._extends_last_try = False  # its patch starts where that try's did
         self._visits = False  # it runs at its own content, and then later steps' work returns
+        self._shared: EarlierCall | None = None  # what it took from another variant's run
+        self._side_effects: SideEffects | None = None
 
     @abstractmethod
     def prepare(self) -> dict[str, str]:
@@ -90,6 +94,9 @@ class RecordedStep(ABC):
 
     def verifier(self, limits: Limits) -> Verifier | None:
         return None
+
+    def may_be_reused(self) -> bool:
+        return self.frame.reusable
 
     def is_only_repeated(self) -> bool:
         """Tell whether it will most likely change what it changed in the earlier run."""
@@ -109,6 +116,8 @@ class RecordedStep(ABC):
         if isinstance(start, _Recheck):
             start = await self._recheck(start)
         if isinstance(start, Outcome):
+            if self._shared:
+                await catch_up_with(run, self._shared, self.frame.limits)
             return start
         if start:
             self.announce()
@@ -140,7 +149,7 @@ class RecordedStep(ABC):
             if workspace.logical != workspace.on_disk or run.request.dry_run:
                 raise  # the worktree is not at this step's content, so there is none to record
             return refusal
-        match = run.history.lookup(self.name, self._step, self._key, reusable=self.frame.reusable)
+        match = run.history.lookup(self.name, self._step, self._key, reusable=self.may_be_reused())
         return self._reuse(match) if isinstance(match, EarlierCall) else self._miss(match)
 
     def _warn_if_another(self, finished: EarlierCall) -> None:
@@ -167,6 +176,8 @@ class RecordedStep(ABC):
         try:
             if self._step.writes and self.run.workspace.repository:
                 await self.run.workspace.in_thread(self._save_files)
+            if self.run.request.shares is not None and self._step.kind == CallStep.kind:
+                await self.run.workspace.in_thread(self._watch_side_effects)
             await self.work(self.frame.limits)
         except (RunError, OSError) as failure:
             error = self.run.programs.sandboxes.explained(as_run_error(failure), self.name)
@@ -176,6 +187,10 @@ class RecordedStep(ABC):
         excluded = self.run.workspace.excluded
         self._excluded = excluded.digests(excluded.names)
         self._files.begin(self.last_try if self._extends_last_try else None)
+
+    def _watch_side_effects(self) -> None:
+        if not (self.last_try and self.last_try.call.turns):  # or some of them are past
+            self._side_effects = SideEffects(self.run.recorder, self.run.workspace, self.name)
 
     def _save_side_effects(self) -> None:
         """Record what the step changed outside the content, which no patch can hold."""
@@ -259,6 +274,7 @@ class RecordedStep(ABC):
         call = recorded.call
         output = self.recorded_output(recorded)
         copy_recorded_step(self.run.recorder, self.run.workspace, recorded)
+        self._shared = recorded if self.run.history.is_shared(call) else None
         if call.writes:
             self.run.tracker.edited(call.content.before, call.content.after, changes)
         error = call.result.error
@@ -281,6 +297,8 @@ class RecordedStep(ABC):
             after = workspace.scan(unless_since=scans)
             changed = workspace.changed(before, after)
             files = self._files.finish()
+            if self._side_effects:
+                self._side_effects.save(changed)
             effects = StepEffects(self._step, name, self.pins, self.head, changed)
             check_step(effects, run.recorder, workspace)
         except (RunError, OSError) as failure:

@@ -213,6 +213,7 @@ def _end_turn(call: Call, event: e.TurnEnded) -> None:
     turn.status, turn.error, turn.exit_code = event.status, event.error, event.exit_code
     turn.cost, turn.session_cost, turn.answer = event.cost, event.session_cost, event.answer
     turn.timing, turn.resets_at = until(turn.timing, event.time), event.resets_at
+    turn.by_agent = event.by_agent
     call.result.cost = call.result.cost.plus(event.cost)
     if call.recoveries and call.recoveries[-1].turn == turn.number:
         call.recoveries[-1].status = event.status

@@ -240,7 +240,8 @@ class CodexExchange(protocol.Exchange):
             cause = f"Codex's sandbox could not start, so no command ran ({self._sandbox_failure})"
             return TurnFault("runtime", cause, fixes=_SANDBOX.fixes)
         if not self._answer.strip() and (refusal := re.search(r"patch rejected: .*", stderr)):
-            return TurnFault("provider", f"Codex gave no answer after a refusal ({refusal[0]})")
+            cause = f"Codex gave no answer after a refusal ({refusal[0]})"
+            return TurnFault("provider", cause, by_agent=True)
         return None
 
 

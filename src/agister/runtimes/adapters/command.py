@@ -47,5 +47,5 @@ class CommandExchange(protocol.Exchange):
             return TurnReport(fault=TurnFault("capacity", f"{name} is at capacity{details}"))
         if exit_code != 0:
             cause = f"{name} {protocol.exit_in_words(exit_code)}{details}"
-            return TurnReport(fault=TurnFault("provider", cause))
+            return TurnReport(fault=TurnFault("provider", cause, by_agent=True))
         return TurnReport(self._answer.decode(errors="replace"))

@@ -191,7 +191,8 @@ class OpenCodeExchange(protocol.Exchange):
             fault, partial = protocol.no_result("OpenCode", exit_code, self._log + stderr), True
         elif self._reason == "tool-calls":
             denied = f", after it was denied {self._denied}" if self._denied else ""
-            fault = TurnFault("provider", f"OpenCode stopped before it had answered{denied}")
+            cause = f"OpenCode stopped before it had answered{denied}"
+            fault = TurnFault("provider", cause, by_agent=True)
         answer = "\n\n".join(self._texts)
         return TurnReport(
             answer, fault, self._usage, partial=partial, earlier=self._earlier, cut_short=cut_short
