@@ -30,7 +30,7 @@ def earlier_run(run: PendingRun, field: str, name: str) -> Record:
 
 def _last_admitted(run: PendingRun) -> Record:
     """Return the latest run that was not refused, so that a corrected retry finds the same."""
-    for run_id in run.store.ids():
+    for run_id in run.store.latest():
         if run_id != run.recorder.run_id and (record := run.store.read(run_id)).status != "refused":
             return record
     raise AgisterError(f"every run in {run.store.runs} was refused; start a fresh one")

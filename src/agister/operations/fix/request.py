@@ -85,7 +85,7 @@ def _review_id(store: Store, name: str) -> str:
     named = store.find(name)
     if name != "last":
         return named
-    records = map(store.read, store.ids())
+    records = map(store.read, store.latest())
     workflows = (r for r in records if not (r.request.exec or r.request.interactive))
     return next((r.run_id for r in workflows if r.status != "refused"), named)
 
