@@ -5,6 +5,7 @@ plan.json                  the plan that was prepared last
 plans/<digest>.json        every plan
 blobs/<digest>             frozen bytes
 attempts/<slot>-<number>/  receipt.json, and the files that it lists
+issued/<digest>            for each receipt, the name of its attempt's folder
 ```
 """
 
@@ -14,6 +15,13 @@ import msgspec
 
 from agister.common.files import digest, hex_of, write_atomically
 from agister.experiments.model import ExperimentPlan, Files, Receipt, Slot
+from agister.experiments.reading import (
+    DamagedBundle,
+    decode_tree,
+    read_file,
+    read_plan,
+    read_receipt,
+)
 
 RECEIPT = "receipt.json"
 
@@ -32,11 +40,18 @@ class Bundle:
             write_atomically(path, data)
         return blob_digest
 
+    def read_blob(self, blob_digest: str) -> bytes:
+        """Return frozen bytes. Raises DamagedBundle unless they are those that were frozen."""
+        data = read_file(path := self.blob(blob_digest))
+        if digest(data) != blob_digest:
+            raise DamagedBundle(path, "does not match its digest")
+        return data
+
     def add_tree(self, files: Files) -> str:
         return self.add_blob(msgspec.json.encode(files, order="sorted"))
 
     def tree(self, tree_digest: str) -> Files:
-        return msgspec.json.decode(self.blob(tree_digest).read_bytes(), type=Files)
+        return decode_tree(self.blob(tree_digest), self.read_blob(tree_digest))
 
     def has_plan(self) -> bool:
         return (self.folder / "plan.json").exists()
@@ -44,7 +59,7 @@ class Bundle:
     def plan(self, plan_digest: str | None = None) -> ExperimentPlan:
         """Return that plan, or the one that was prepared last."""
         name = f"plans/{hex_of(plan_digest)}.json" if plan_digest else "plan.json"
-        return msgspec.json.decode((self.folder / name).read_bytes(), type=ExperimentPlan)
+        return read_plan(self.folder / name)
 
     def add_plan(self, plan: ExperimentPlan) -> None:
         data = msgspec.json.format(msgspec.json.encode(plan))
@@ -55,9 +70,12 @@ class Bundle:
     def attempt_folder(self, slot: Slot, number: int) -> Path:
         return self.folder / "attempts" / f"{slot.key}-{number}"
 
+    def issued(self, receipt_digest: str) -> Path:
+        return self.folder / "issued" / hex_of(receipt_digest)
+
     def receipts(self, slot: Slot) -> list[Receipt]:
         """Return a slot's finished attempts, oldest first. All but the last are faults."""
         found: list[Receipt] = []
         while (path := self.attempt_folder(slot, len(found) + 1) / RECEIPT).exists():
-            found.append(msgspec.json.decode(path.read_bytes(), type=Receipt))
+            found.append(read_receipt(path))
         return found

@@ -126,6 +126,8 @@ class CheckResult(Struct, frozen=True, kw_only=True):
     passed: bool
     exit_code: int | None
     log: str  # its path in the attempt's folder
+    timed_out: bool = False
+    cannot_start: str | None = None  # why, if a program or a module that it needs is missing
 
 
 class Grade(Struct, frozen=True, kw_only=True):

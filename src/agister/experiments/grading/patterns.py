@@ -1,0 +1,74 @@
+"""The usual names of tests and of their configuration, as patterns that read as in .gitignore."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+
+TEST_PATTERNS = (
+    *("test/", "tests/", "Tests/", "__tests__/", "__mocks__/", "__snapshots__/", "testdata/"),
+    *("/spec/", "/t/", "/e2e/", "*.Tests/", "androidTest/", "testFixtures/"),
+    *("test_*.py", "*_test.py", "tests.py", "conftest.py"),
+    *(f"*.{kind}.{end}" for kind in ("test", "spec") for end in ("[jt]s", "[jt]sx", "[cm][jt]s")),
+    *("*_test.go", "*_test.rb", "*_spec.rb", "*_test.exs", "*_test.dart", "*_test.[jt]s"),
+    *("*_test.c", "*_test.cc", "*_test.cpp", "*_unittest.cc", "tests.rs", "*.bats"),
+    *("test_*.sh", "*_test.sh", "*Test.php", "*Tests.cs", "*Tests.swift"),
+)
+CONFIGURATION_PATTERNS = (
+    *("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "tox.ini", "tox.toml"),
+    *("setup.cfg", "/setup.py", "pyproject.toml", "noxfile.py", ".coveragerc", "uv.toml"),
+    *("sitecustomize.py", "usercustomize.py", "sitecustomize/", "usercustomize/"),
+    *("package.json", ".npmrc", ".yarnrc", ".yarnrc.yml", ".pnpmfile.cjs", "bunfig.toml"),
+    *("jest.config.*", "jest.setup.*", "setupTests.*", "vitest.*", "vite.config.*", ".mocharc*"),
+    *("babel.config.*", ".babelrc*", "karma.conf.*", "ava.config.*", ".taprc", "deno.json*"),
+    *("playwright.config.*", "cypress.config.*", "tsconfig*.json"),
+    *("Makefile", "makefile", "GNUmakefile", "*.mk", "[jJ]ustfile", "Taskfile.y*ml"),
+    *("go.mod", "go.work", "Cargo.toml", ".cargo/", "nextest.toml", "rust-toolchain*"),
+    *("pom.xml", ".mvn/", "mvnw", "*.gradle", "*.gradle.kts", "gradle.properties", "gradlew"),
+    *("Rakefile", ".rspec", "phpunit.xml*", "composer.json", "mix.exs", "*.runsettings"),
+    "CMakeLists.txt",
+)
+USUAL_PATTERNS = (*TEST_PATTERNS, *CONFIGURATION_PATTERNS)
+
+_PIECE = re.compile(r"(?<![^/])\*\*/|(?<![^/])\*\*$|\*+|\?|\[!?[\w.-]+\]|.", re.DOTALL)
+_WILDCARDS = {"**/": "(?:[^/]+/)*", "?": "[^/]"}
+
+
+def is_test_path(path: str) -> bool:
+    """Whether a path from the repository's root is that of a test, or of a test's data."""
+    return matches(TEST_PATTERNS, path)
+
+
+def matches(patterns: Iterable[str], path: str) -> bool:
+    """Whether a pattern fits the file or a folder above it. A bare name fits at any depth."""
+    return bool(_compiled(tuple(patterns)).match(path))
+
+
+def exactly(path: str) -> str:
+    """Return the pattern that fits this path, whatever characters it has."""
+    return "/" + re.sub(r"[*?\[]", "?", path)
+
+
+@lru_cache(256)
+def _compiled(patterns: tuple[str, ...]) -> re.Pattern[str]:
+    return re.compile("|".join(map(_expression, patterns)) or "(?!)")
+
+
+def _expression(pattern: str) -> str:
+    start = "" if "/" in pattern.rstrip("/") else _WILDCARDS["**/"]
+    body = "".join(map(_translated, _PIECE.findall(pattern.removeprefix("./").strip("/"))))
+    return start + body + ("/" if pattern.endswith("/") else r"(?:/|\Z)")
+
+
+def _translated(piece: str) -> str:
+    if piece in _WILDCARDS:
+        return _WILDCARDS[piece]
+    if piece.startswith("*"):
+        return "[^/]*"
+    if len(piece) == 1:
+        return re.escape(piece)
+    choice = piece.replace("[!", "[^/")
+    try:
+        re.compile(choice)
+    except re.error:  # a range that runs backwards
+        return re.escape(piece)
+    return choice

@@ -1,0 +1,84 @@
+"""Decide which paths an attempt may not change for its grader."""
+
+import os
+import posixpath
+import sys
+
+from agister.common.files import MIB
+from agister.experiments.bundle import Bundle
+from agister.experiments.grading.commands import scripts_run
+from agister.experiments.grading.patterns import matches
+from agister.experiments.model import FrozenTask
+
+_RUNNER_MODULES = frozenset(
+    {
+        *sys.stdlib_module_names,
+        *("pytest", "_pytest", "pluggy", "iniconfig", "packaging", "pygments", "py", "tomli"),
+        *("exceptiongroup", "typing_extensions", "anyio", "hypothesis", "xdist", "execnet"),
+        *("coverage", "nose2", "tox", "nox", "mypy", "ruff", "flake8", "pylint", "black"),
+    }
+)
+_MODULE_ENDINGS = (".py", ".so")
+
+
+class Protected:
+    """The tests, their configuration, and the scripts that a task's commands run."""
+
+    def __init__(self, bundle: Bundle, task: FrozenTask) -> None:
+        self._bundle, self._grader = bundle, task.grader
+        self.base = bundle.tree(task.tree)
+        self._files = self.base | task.grader.files
+        self._outputs = {posixpath.normpath(output) for output in task.outputs}
+        commands = [task.grader.command, *task.checks.values()]
+        self.scripts = {name for command in commands for name in self.scripts_of(command)}
+        folders = {"", "src", "lib", *map(posixpath.dirname, [*self.scripts, *task.grader.files])}
+        self._import_folders = {f for f in folders if not f or f"{f}/__init__.py" not in self.base}
+        links = (name for name, file in self.base.items() if file.kind == "link")
+        self._link_targets = [self._target(name) for name in links if self._is_listed(name)]
+
+    def scripts_of(self, command: str) -> dict[str, str]:
+        return scripts_run(command, self._text)
+
+    def is_kept(self, name: str) -> bool:
+        """Whether the task says that changing this path is part of the work."""
+        return name in self._outputs or matches(self._grader.keep, name)
+
+    def covers(self, name: str) -> bool:
+        if name in self._grader.files:
+            return True
+        if self.is_kept(name):
+            return False
+        is_linked = any(f"{name}/".startswith(f"{target}/") for target in self._link_targets)
+        return self._is_listed(name) or is_linked or self._shadows_a_module(name)
+
+    def _is_listed(self, name: str) -> bool:
+        return name in self.scripts or matches(self._grader.restore, name)
+
+    def _shadows_a_module(self, name: str) -> bool:
+        """Whether Python would import this new file in place of a test runner or what that uses."""
+        for folder in self._import_folders:
+            prefix = f"{folder}/" if folder else ""
+            if name in self.base or not name.startswith(prefix):
+                continue
+            first, slash, rest = name.removeprefix(prefix).partition("/")
+            module = first.partition(".")[0]
+            is_package = (
+                rest.startswith("__init__.") and f"{prefix}{first}/__init__.py" not in self.base
+            )
+            is_module = not slash and first.endswith(_MODULE_ENDINGS)
+            is_taken = module in _RUNNER_MODULES or module.startswith("pytest_")
+            if (is_package or is_module) and (is_taken or self._is_graders_module(prefix + module)):
+                return True
+        return False
+
+    def _is_graders_module(self, stem: str) -> bool:
+        return f"{stem}.py" in self.scripts or f"{stem}.py" in self._grader.files
+
+    def _text(self, name: str) -> str | None:
+        if (file := self._files.get(name)) is None:
+            return None
+        return self._bundle.read_blob(file.digest)[:MIB].decode(errors="replace")
+
+    def _target(self, link: str) -> str:
+        target = os.fsdecode(self._bundle.read_blob(self.base[link].digest))
+        return posixpath.normpath(posixpath.join(posixpath.dirname(link), target))

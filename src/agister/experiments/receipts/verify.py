@@ -1,0 +1,166 @@
+"""Check a bundle against its digests. That needs no home and no repository, and runs no code."""
+
+import os
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec import Struct
+
+from agister.common.exact_text import readable
+from agister.common.files import file_digest, hex_of
+from agister.experiments.bundle import RECEIPT, Bundle
+from agister.experiments.model import ExperimentPlan, Receipt
+from agister.experiments.reading import read_file, read_plan
+from agister.experiments.receipts.attempt import inspect_attempt
+from agister.experiments.receipts.evidence import Evidence, Problem
+from agister.experiments.receipts.write import PENDING
+
+
+class VerifiedAttempt(Struct, frozen=True, kw_only=True):
+    folder: str
+    valid: bool
+    # As its receipt says, if that can be read.
+    task: str | None = None
+    variant: str | None = None
+    repeat: int | None = None
+    series: str | None = None
+    outcome: str | None = None
+    digest: str | None = None
+
+
+class Originals(Struct, frozen=True, kw_only=True):
+    """The files that the last plan was frozen from. They have no bearing on validity."""
+
+    state: str  # unchanged, changed or unavailable
+    changed: list[str] = []
+    missing: list[str] = []
+
+
+class Verification(Struct, frozen=True, kw_only=True):
+    bundle: str
+    name: str | None
+    plan: str | None  # the digest of the last one
+    valid: bool
+    integrity: str  # intact, damaged, or unverifiable if a later release wrote some of it
+    problems: list[Problem]
+    attempts: list[VerifiedAttempt]
+    outcomes: dict[str, int]  # of the valid attempts
+    unfinished: list[str]  # folders of attempts that have no receipt yet
+    unbound: list[str]  # other files that no digest covers
+    originals: Originals
+
+
+def verify_bundle(bundle: Bundle) -> Verification:
+    """Check every plan, frozen file and receipt. It never raises for what the bundle holds."""
+    evidence = Evidence(bundle)
+    last = _check_plans(evidence)
+    folders = [f"attempts/{name}" for name in evidence.names_in("attempts")]
+    finished = [name for name in folders if os.path.lexists(bundle.folder / name / RECEIPT)]
+    receipts, attempts = {}, []
+    for name in finished:
+        receipts[name], is_valid = inspect_attempt(evidence, bundle.folder / name)
+        attempts.append(_described(name, receipts[name], is_valid=is_valid))
+    _check_issued(evidence, receipts)
+    for name in evidence.names_in("blobs"):  # one that nothing names now may be used again
+        if not name.endswith(".partial"):
+            evidence.is_whole(f"sha256:{name}")
+    unfinished = [
+        name for name in folders if name not in receipts and (bundle.folder / name).is_dir()
+    ]
+    unbound = _unbound(evidence, [*finished, *unfinished])
+    problems = list(evidence.problems)
+    integrity = "damaged" if any(not problem.newer for problem in problems) else "unverifiable"
+    outcomes = Counter(each.outcome for each in attempts if each.valid and each.outcome)
+    return Verification(
+        bundle=readable(str(bundle.folder)),
+        name=last.sealed.name if last else None,
+        plan=last.digest if last else None,
+        valid=not problems,
+        integrity=integrity if problems else "intact",
+        problems=problems,
+        attempts=attempts,
+        outcomes={"passed": 0, "failed": 0, "fault": 0, **outcomes},
+        unfinished=list(map(readable, unfinished)),
+        unbound=list(map(readable, unbound)),
+        originals=_originals(last),
+    )
+
+
+def verify_attempt(bundle: Bundle, folder: Path) -> list[Problem]:
+    """Check one finished attempt, with its plan and the frozen files that it rests on."""
+    evidence = Evidence(bundle)
+    inspect_attempt(evidence, folder)
+    return list(evidence.problems)
+
+
+def _check_plans(evidence: Evidence) -> ExperimentPlan | None:
+    path, last = evidence.bundle.folder / "plan.json", None
+    with evidence.noting():
+        last = read_plan(path)
+    stored = (name.removesuffix(".json") for name in evidence.names_in("plans"))
+    digests = [f"sha256:{name}" for name in stored if not name.endswith(".partial")]
+    for digest in dict.fromkeys([*digests, *([last.digest] if last else [])]):
+        if plan := evidence.plan(digest):
+            for task in plan.sealed.tasks:
+                evidence.task_is_whole(task)
+            for variant in plan.sealed.variants:
+                evidence.are_whole(variant.settings)
+    if last and evidence.plan(last.digest):
+        copy = f"plans/{hex_of(last.digest)}.json"
+        if read_file(path) != read_file(evidence.bundle.folder / copy):
+            evidence.note(path, f"differs from {copy}")
+    return last
+
+
+def _described(folder: str, receipt: Receipt | None, *, is_valid: bool) -> VerifiedAttempt:
+    if receipt is None:
+        return VerifiedAttempt(folder=readable(folder), valid=False)
+    return VerifiedAttempt(
+        folder=readable(folder),
+        valid=is_valid,
+        task=receipt.task,
+        variant=receipt.variant,
+        repeat=receipt.repeat,
+        series=receipt.series,
+        outcome=receipt.grade.outcome,
+        digest=receipt.digest,
+    )
+
+
+def _check_issued(evidence: Evidence, receipts: dict[str, Receipt | None]) -> None:
+    """Find the receipts that were issued and are no longer there."""
+    root = evidence.bundle.folder
+    present = {hex_of(receipt.digest) for receipt in receipts.values() if receipt}
+    for name in evidence.names_in("issued"):
+        if name in present or name.endswith((PENDING, ".partial")):
+            continue
+        with evidence.noting():
+            folder = read_file(root / "issued" / name)[:100].decode(errors="replace")
+            path = root / "attempts" / folder.replace("/", "").replace("\0", "") / RECEIPT
+            if not os.path.lexists(path):
+                evidence.note(path, f"is missing, though issued/{name} says that it was written")
+            elif receipts.get(f"attempts/{folder}"):
+                evidence.note(path, f"is not the receipt that issued/{name} stands for")
+
+
+def _unbound(evidence: Evidence, attempts: list[str]) -> list[str]:
+    known = {"plan.json", "plans", "blobs", "attempts", "issued", *attempts}
+    inner = (f"attempts/{name}" for name in evidence.names_in("attempts"))
+    return [name for name in (*evidence.names_in(""), *inner) if name not in known]
+
+
+def _originals(plan: ExperimentPlan | None) -> Originals:
+    changed, missing = [], []
+    originals = plan.origin.originals if plan else {}
+    for name, digest in sorted(originals.items()):
+        assert plan
+        path, found = Path(plan.origin.repository, name), None
+        with suppress(OSError, ValueError):
+            found = file_digest(path) if path.is_file() else None
+        if found != digest:
+            (changed if found else missing).append(name)
+    if len(missing) == len(originals):
+        return Originals(state="unavailable", missing=missing)
+    state = "changed" if changed or missing else "unchanged"
+    return Originals(state=state, changed=changed, missing=missing)
