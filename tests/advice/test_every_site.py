@@ -22,6 +22,7 @@ NO_ADVICE = (
     "cli/commands/* add_arguments: *",  # help
     "cli/parser.py -: *",
     "cli/commands/goals/work.py conclude: ?",  # the command that its caller spelt
+    "web/pages/goal_advice.py with_buttons: *",  # the pattern of the commands that it rewords
     "engine/exec/step.py _announce: *",  # the user's own command, for the record
 )
 
