@@ -69,7 +69,8 @@ def test_a_failure_in_the_middle_of_a_long_log_is_shown_whoever_printed_it(box):
 def test_running_output_is_bounded_and_never_holds_a_part_of_a_secret(box):
     halves = f"printf 'ready\\n{SECRET[:15]}'; {GATE.format(1)}; echo {SECRET[15:]}"
     coloured = rf"printf '{SECRET[:9]}\033[1m{SECRET[9:]}\na.py ..F'"
-    far_apart = "echo DB_PASSWORD=Tr0ub4dor99; seq 50000; echo as Tr0ub4dor99"
+    assigned = r"printf 'DB_PASSWORD=Tr0ub4dor99\nAPI_KEY=Dr4wnOver77\rworking\n'"
+    far_apart = f"{assigned}; seq 50000; echo as Tr0ub4dor99 Dr4wnOver77"
     box.program("loud", f"{far_apart}; {halves}; {coloured}; {GATE.format(2)}")
     box.agent("a", "echo x >> x.txt; echo ok")
     check = {"command": f"echo checking; {GATE.format(3)}"}
@@ -89,7 +90,7 @@ def test_running_output_is_bounded_and_never_holds_a_part_of_a_secret(box):
         assert printed("preparing\n")["kind"] == "setup"
         (box.notes / "0").touch()
         output = printed("ready\n", step="loud")
-        assert output["text"].endswith("50000\nas [REDACTED]\nready\n")
+        assert output["text"].endswith("50000\nas [REDACTED] [REDACTED]\nready\n")
         assert (output["kind"], output["cut"]) == ("stdout", True)
         assert len(output["text"]) <= 20_000 < output["bytes"]
         assert server.api.get("/runs/last/output?step=edit").json() == {"outputs": []}

@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 
 from agister.common.files import MIB, write_atomically
-from agister.common.log_text import plain
+from agister.common.log_text import TERMINAL_CODE, plain
 from agister.common.secrets.redactor import Redactor, assigned_secrets
 from agister.record.live_output import LiveOutput, live_folder
 from agister.supervisor.capture import MARGIN, BoundedLog
@@ -59,7 +59,8 @@ def shown_live(
 def _assigned_in(log: BoundedLog, new: int) -> set[str]:
     """Return the secrets that are assigned in the lines which the last `new` bytes finish."""
     text = log.last(min(new + MARGIN, _MAX_SEARCHED)).decode(errors="replace")
-    return assigned_secrets(plain(text.rpartition("\n")[0]))
+    lines = text.replace("\r", "\n").rpartition("\n")[0]  # also those that were drawn over
+    return assigned_secrets(TERMINAL_CODE.sub("", lines))
 
 
 def _end_of(log: BoundedLog, redact: Redact, redact_earlier: Redact) -> tuple[str, bool]:
