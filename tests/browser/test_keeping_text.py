@@ -45,6 +45,22 @@ def test_a_start_form_is_whole_after_a_reload_and_after_back(box, server, visit)
     page.goto(server.address)
     page.goto(f"{server.address}/workflows/read")
     expect(limit).to_have_value("")
+    page.go_back()
+    page.go_back()
+    expect(limit).to_have_value("2")
+
+
+def test_back_never_brings_a_prompt_without_its_limit(server, visit):
+    saved = {"name": "Read", "workflow": "read", "text": {"brief": "Old."}}
+    page = visit(server, f"/templates/{server.api.post('/templates', json=saved).json()['id']}")
+    brief, limit = page.get_by_label("brief as text"), page.get_by_label("Cost limit")
+    page.get_by_text("Agent, limits and labels").click()
+    for typed, comes_back in (("New.", ["New.", "2"]), ("x" * 200_000, ["Old.", ""])):
+        brief.fill(typed)
+        limit.fill("2")
+        page.goto(server.address)
+        page.go_back()
+        assert [brief.input_value(), limit.input_value()] == comes_back
 
 
 def test_text_and_refusals_stay_when_their_forms_go(box, server, visit):
