@@ -117,6 +117,10 @@ class Runner:
         programs.env |= self._request.env
         recorder = Recorder(store, journal, limits, Redactor(programs.env))
         programs.sandboxes = RunSandboxes(self._store.home, recorder)
+        if self._request.apart:
+            from agister.engine.isolation.apart import keep_apart  # few runs need it
+
+            keep_apart(programs, self._request.apart)
         self._scratch = recorder.scratch
         forks = ForkFolders(self._store.home, recorder.run_id)
         held.callback(forks.unlock)

@@ -51,6 +51,7 @@ class FrozenTask(Struct, frozen=True, kw_only=True, omit_defaults=True):
     params: dict[str, Any] = {}
     setup: str | None = None
     setup_sandbox: SandboxSettings | None = None
+    setup_timeout: float | None = None
     outputs: list[str] = []
     checks: dict[str, str] = {}
 

@@ -15,7 +15,7 @@ from agister.plan.resolution import Resolution
 from agister.plan.resolved import ResolvedAgent
 from agister.plan.sandbox.after_writers import confine_checks
 from agister.plan.sandbox.check import check_sandbox, service_sandbox
-from agister.plan.sandbox.rules import combined
+from agister.plan.sandbox.rules import Stated, combined
 from agister.plan.servers.definitions import check_server
 from agister.plan.steps.workflow import WorkflowPlanner
 from agister.settings.catalog import Settings
@@ -33,7 +33,7 @@ class Resolver:
         agents: Mapping[str, str] | None = None,
         *,
         models: Mapping[str, str] | None = None,
-        sandbox: bool = False,
+        sandbox: Stated = False,
     ) -> None:
         """`agents` and `models` are by node, or for all as "*". `sandbox` confines every step."""
         self.settings = settings

@@ -67,6 +67,13 @@ class ReviewedPullRequest(Struct, kw_only=True):
     written: list[str] = []  # files to which it adds lines or bytes
 
 
+class Apart(Struct, frozen=True, kw_only=True):
+    """What an experiment's attempt is kept from. A sandbox hides it all."""
+
+    checkouts: list[str] = []  # variables that lead into these are led into the worktree
+    hidden: list[str] = []
+
+
 class Request(Struct, kw_only=True):
     """Everything that the caller asked for."""
 
@@ -81,6 +88,8 @@ class Request(Struct, kw_only=True):
     wait: bool = False
     worktree: bool = False  # work in a fork, and leave the worktree as it is
     sandbox: bool = False  # run every agent, command and check in one
+    sandbox_settings: dict[str, Any] = {}  # fields of `SandboxSettings`, added to every step's
+    apart: Apart | None = None
     agents: dict[str, str] = {}  # by node; "*" is every node
     models: dict[str, str] = {}  # the same
     fail_if: str | None = None

@@ -215,7 +215,8 @@ class ForkCheckout:
 
     def _find_others(self) -> OtherCheckouts:
         users = self._parent.origin.need_git("a fork is to be made")
-        return OtherCheckouts(self._root, self._home, users.common_dir, users.root)
+        also = self._outer_programs.sandboxes.apart_from
+        return OtherCheckouts(self._root, self._home, users.common_dir, users.root, also)
 
     def _open(self, port: Port, copied: set[str]) -> None:
         """Set `repository` and `programs`, for the files that the checkout has now."""

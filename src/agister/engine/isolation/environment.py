@@ -12,10 +12,14 @@ _SEARCH_PATHS = {"PATH", "PYTHONPATH", "NODE_PATH", "LD_LIBRARY_PATH", "DYLD_LIB
 
 def setup_env(others: OtherCheckouts, global_config: Path) -> dict[str, str]:
     """Redirect every variable that leads into another checkout, and replace ~/.gitconfig."""
+    return moved_env(others) | {"GIT_CONFIG_GLOBAL": str(global_config)}
+
+
+def moved_env(others: OtherCheckouts) -> dict[str, str]:
     moved = others.moved_variables(every=True)
     if "VIRTUAL_ENV" in moved:  # keeps a pip further down PATH from a global install
         moved["PIP_REQUIRE_VIRTUALENV"] = "1"
-    return moved | {"GIT_CONFIG_GLOBAL": str(global_config)}
+    return moved
 
 
 def agent_env(others: OtherCheckouts) -> dict[str, str]:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from agister.common.secrets.redactor import is_secret_name
@@ -22,13 +22,21 @@ class OtherCheckouts:
     """Every checkout of a repository but `root`, which need not be registered in it.
 
     `users_root` is the user's checkout, which git does not list if its git directory is elsewhere.
-    Every fork under `home` counts too.
+    Every fork under `home` counts too, and so does each of `also`.
     """
 
-    def __init__(self, root: Path, home: Path, common_dir: Path, users_root: Path | None) -> None:
+    def __init__(
+        self,
+        root: Path,
+        home: Path,
+        common_dir: Path | None,
+        users_root: Path | None,
+        also: Iterable[Path] = (),
+    ) -> None:
         self.root = root
-        common = common_dir.resolve()
-        checkouts = {Path(facts["worktree"]).resolve() for facts in listed_worktrees(common_dir)}
+        common = common_dir.resolve() if common_dir else root
+        listed = listed_worktrees(common_dir) if common_dir else []
+        checkouts = {*also, *(Path(facts["worktree"]).resolve() for facts in listed)}
         if users_root:
             checkouts.add(users_root)
         self._roots = checkouts - {root, common}

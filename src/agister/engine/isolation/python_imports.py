@@ -41,7 +41,7 @@ def import_sources(
             for entry in folder.iterdir():
                 if entry.is_symlink():
                     yield entry, False
-                elif entry.suffix == ".dist-info" and (source := _installed_from(entry)):
+                elif entry.suffix == ".dist-info" and (source := origin_of(entry)[0]):
                     yield source, True
 
 
@@ -59,13 +59,15 @@ def _search_path(
             yield str(ast.literal_eval(literal))
 
 
-def _installed_from(metadata: Path) -> Path | None:
-    """Return the folder that a package was installed from, as an editable or as a copy."""
+def origin_of(metadata: Path) -> tuple[Path | None, bool]:
+    """Return the folder that a package was installed from, if any, and whether as an editable."""
     try:
         origin = msgspec.json.decode((metadata / "direct_url.json").read_bytes(), type=_Origin)
     except (OSError, msgspec.DecodeError):
-        return None
-    return None if origin.dir_info is None else Path(unquote(urlsplit(origin.url).path))
+        return None, False
+    if origin.dir_info is None:
+        return None, False
+    return Path(unquote(urlsplit(origin.url).path)), origin.dir_info.get("editable", False)
 
 
 def recording_env(tree: Path) -> dict[str, str]:

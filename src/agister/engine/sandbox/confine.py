@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import AsyncIterator, Iterator
 from contextlib import ExitStack, asynccontextmanager, suppress
 from functools import partial
+from itertools import filterfalse
 from pathlib import Path
 
 from agister.common.errors import RunError
@@ -56,6 +57,8 @@ class _Box:
         self._needs = enclosure.needs or SandboxNeeds()
         self._temp = Path(tempfile.mkdtemp(prefix="agister-")).resolve()
         self._note = ExitStack()
+        home = Path.home().resolve()  # if that is a checkout, its toolchains are still needed
+        self._apart_from = [each for each in shared.apart_from if not home.is_relative_to(each)]
         self._guarded: GuardedPaths | None = None
 
     def program(self) -> Program:
@@ -84,6 +87,7 @@ class _Box:
         # These can lie outside the home. One that `read` names itself is meant to be seen.
         logins = [p for p in login_folders(self._program.env, home, git) if p not in readable]
         hidden = [*users_homes(), agisters, *needs.hidden, *logins]
+        hidden += [*self._shared.apart_from, *self._shared.hidden]
         confinement = Confinement(
             temp=self._temp,
             hidden=hidden,
@@ -114,13 +118,19 @@ class _Box:
         program, enclosure, root = self._program, self._enclosure, self._root
         tools = Toolchains(program.env, root, Path.home())
         paths = [*self._shared.inputs, *enclosure.reads, *own_python()]
-        paths += tools.paths(enclosure.programs, program.cwd)
+        paths += filterfalse(self._is_kept_apart, tools.paths(program.cwd))
+        for path in tools.of_programs(enclosure.programs, program.cwd):
+            if not self._is_kept_apart(path) or _is_only_a_program(path):
+                paths.append(path)
         if (config := Path(program.env.get("GIT_CONFIG_GLOBAL", ""))).name == GLOBAL_CONFIG:
             paths.append(config)
         homes = users_homes()
         for path in dict.fromkeys(paths):
             if not (path.is_relative_to(root) or any(home.is_relative_to(path) for home in homes)):
                 yield path
+
+    def _is_kept_apart(self, path: Path) -> bool:
+        return _leads_into(path, self._apart_from) if self._apart_from else False
 
     def _own_folders(self) -> Iterator[Path]:
         if self._enclosure.scratch:
@@ -152,6 +162,11 @@ class _Box:
 def _leads_into(path: Path, folders: list[Path]) -> bool:
     spellings = path, Path(os.path.realpath(path))
     return any(each.is_relative_to(folder) for each in spellings for folder in folders)
+
+
+def _is_only_a_program(path: Path) -> bool:
+    """Whether it is a file or installed packages, and not a folder of a repository's own code."""
+    return path.is_file() or path.name == "node_modules" or (path.parent / "pyvenv.cfg").is_file()
 
 
 def _open_up(top: Path) -> None:

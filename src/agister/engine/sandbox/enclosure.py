@@ -35,6 +35,8 @@ class RunSandboxes:
         self.home = home.resolve()
         self.recorder = recorder
         self.inputs: Sequence[Path] = ()  # the files that the run was given
+        self.apart_from: Sequence[Path] = ()  # checkouts: hidden, with the toolchains in them
+        self.hidden: Sequence[Path] = ()
         self.of_setup: SandboxSettings | None = None
         self.of_probes: SandboxSettings | None = None
         self._refused: dict[str | None, list[str]] = {}

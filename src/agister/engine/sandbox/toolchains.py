@@ -43,7 +43,7 @@ class Toolchains:
     def __init__(self, env: Mapping[str, str], root: Path, home: Path) -> None:
         self._env, self._root, self._home = env, root, home
 
-    def paths(self, programs: Iterable[str], cwd: Path) -> Iterator[Path]:
+    def paths(self, cwd: Path) -> Iterator[Path]:
         env, home = self._env, self._home
         for variable, default, parts in _MANAGERS:
             folder = Path(env.get(variable) or home / default)
@@ -55,6 +55,10 @@ class Toolchains:
         for folder in {cwd, self._root}:
             for name in _VIRTUALENVS:
                 yield from _base_python(folder / name)
+
+    def of_programs(self, programs: Iterable[str], cwd: Path) -> Iterator[Path]:
+        """Yield the files that a command's words name, with what those load."""
+        env = self._env
         for index, word in enumerate(programs):
             is_named = index == 0 and os.sep not in word
             path = cwd / ((is_named and shutil.which(word, path=env.get("PATH"))) or word)

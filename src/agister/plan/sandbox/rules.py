@@ -2,9 +2,10 @@
 
 import re
 
-from msgspec import to_builtins
+from msgspec import convert, to_builtins
 
 from agister.record.model import SandboxRules
+from agister.record.request import Request
 from agister.settings.formats.sandbox import SandboxSettings
 
 Stated = bool | SandboxSettings | None
@@ -37,6 +38,12 @@ def combined(*stated: Stated) -> SandboxSettings | None:
         memory=min(sizes, key=lambda size: bytes_of(size) or 0, default=None),
         pids=min((each.pids for each in maps if each.pids), default=None),
     )
+
+
+def requested(request: Request) -> Stated:
+    """Return the sandbox that a request gives every step."""
+    stated = request.sandbox_settings
+    return convert(stated, SandboxSettings) if stated else request.sandbox
 
 
 def rules_of(sandbox: SandboxSettings | None) -> SandboxRules | None:

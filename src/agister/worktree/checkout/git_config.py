@@ -1,7 +1,7 @@
 """Read the git settings that hold in a checkout, and write settings as a config file."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,8 +22,9 @@ class _Entry(NamedTuple):
 class GitConfig:
     """The settings of one checkout, with every include resolved."""
 
-    def __init__(self, root: Path) -> None:
-        fields = split_paths(git(root, "config", "--list", "-z", "--show-scope", "--show-origin"))
+    def __init__(self, root: Path, env: Mapping[str, str] | None = None) -> None:
+        listing = ("config", "--list", "-z", "--show-scope", "--show-origin")
+        fields = split_paths(git(root, *listing, env=env))
         self._entries = []
         for scope, file, text in zip(fields[::3], fields[1::3], fields[2::3], strict=True):
             name, has_value, value = text.partition("\n")
