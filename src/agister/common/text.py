@@ -23,6 +23,11 @@ def is_blank(text: str) -> bool:
     return not re.search(r"[^\s\x00\xad\u200b-\u200f\u2060\ufeff]", text)
 
 
+def is_model_name(name: str) -> bool:
+    """Whether a text can follow a CLI's `--model`."""
+    return bool(name) and name == name.strip() and name[0] != "-" and name.isprintable()
+
+
 def tidy(text: str) -> str:
     """Drop the spaces at line ends, which nobody sees and editors add or remove."""
     return "\n".join(line.rstrip(" \t") for line in text.split("\n"))

@@ -47,6 +47,13 @@ def project_for(request: Request, home: Path) -> Project:
     project = project_in(Path(request.dir or request.cwd), home, request.settings_from)
     if request.settings_dir:
         project = project._replace(settings=project_in(Path(request.settings_dir), home).settings)
+    if request.frozen_settings:
+        from agister.settings.frozen import frozen_settings
+
+        folder = Path(request.frozen_settings)
+        if not folder.is_dir():
+            raise AgisterError(f"{folder} is gone, and it held the run's frozen settings")
+        project = project._replace(settings=frozen_settings(folder, home, project.root))
     if request.documents:
         from agister.settings.request_layer import GeneratedPath
 

@@ -15,7 +15,7 @@ from agister.common.durations import parse_duration
 from agister.common.errors import AgisterError, BadValue, Fix
 from agister.common.jsonvalues import MAX_DEPTH, is_deeper_than
 from agister.common.size_limits import MAX_REQUEST, MAX_SUBJECT, TooLarge, measure, require_within
-from agister.common.text import shorten, suggest
+from agister.common.text import is_model_name, shorten, suggest
 from agister.record.request import Request
 
 _MAX_MARK_LENGTH = 1000
@@ -112,7 +112,7 @@ def _checked_options(options: Mapping[str, Any]) -> RunOptions:
 def _checked_models(model: str | dict[str, str]) -> dict[str, str]:
     models = {"*": model} if isinstance(model, str) else dict(model)
     for name in models.values():
-        if not name or name != name.strip() or name[0] == "-" or not name.isprintable():
+        if not is_model_name(name):
             cause = f"{shorten(name, 80)!r} cannot name a model"
             raise AgisterError(cause, Fix("change {option}", "model"), field="model")
     return models

@@ -34,6 +34,10 @@ class DocumentResolver(Protocol):
 
     def resolve(self, ref: Ref) -> tuple[Any, Resolution]: ...
 
+    def with_choices(
+        self, settings: Settings, agents: Mapping[str, str], models: Mapping[str, str]
+    ) -> "DocumentResolver": ...
+
 
 class Cursor(Struct, frozen=True):
     """Adds problems to `resolution`, at the file and line of the field that it points to."""

@@ -55,6 +55,12 @@ class Resolver:
         self.sandbox: SandboxSettings | None = combined(service_sandbox(services), sandbox)
         self.home_limits = home_limits(services)
 
+    def with_choices(
+        self, settings: Settings, agents: Mapping[str, str], models: Mapping[str, str]
+    ) -> "Resolver":
+        """Return the resolver of an experiment's variant."""
+        return Resolver(settings, agents, models=models)
+
     def workflow(self, name: str) -> tuple[Plan | None, Resolution]:
         return self.resolve(Ref("workflow", name))
 
@@ -119,6 +125,10 @@ class Resolver:
                 from agister.plan.documents.council import check_council
 
                 check_council(top)
+            case "experiment":
+                from agister.plan.experiment.check import check_experiment
+
+                return check_experiment(top)
             case "exec":
                 from agister.plan.documents.exec import check_exec
 

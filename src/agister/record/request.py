@@ -121,6 +121,7 @@ class Request(Struct, kw_only=True):
     images: list[PinnedImage] = []  # for every call
     documents: dict[str, str] = {}  # settings that a caller generated, by path: the nearest layer
     settings_dir: str | None = None  # read the layers of this directory, and not the worktree's
+    frozen_settings: str | None = None  # read only this folder, which an experiment froze
     agent_subpath: str | None = None  # where in the worktree agents start
     env: dict[str, str] = {}  # variables for the programs in the worktree, but not in its forks
     guardrails: dict[str, Any] = {}  # fields of `Guardrails`, over those of every council

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from functools import cached_property, reduce
+from pathlib import Path as FilePath
 from typing import Any
 
 from msgspec import Struct
@@ -88,8 +89,13 @@ class Settings:
         layers: list[SettingsLayer],
         workplace: Place | None = None,
         team: TeamFolders | None = None,
+        frozen: Mapping[Ref, Place] | None = None,
     ) -> None:
-        """`workplace` is the root that holds the team's own files, on disk or in a commit."""
+        """`workplace` is the root that holds the team's own files, on disk or in a commit.
+
+        `frozen` has copies that stand in for shipped files.
+        """
+        self._frozen = frozen or {}
         self.layers = layers
         self.workplace = workplace
         self.team = team or TeamFolders(workplace)
@@ -102,7 +108,7 @@ class Settings:
 
     def under(self, *nearer: SettingsLayer) -> "Settings":
         """Return these settings with further layers over them."""
-        return Settings([*self.layers, *nearer], self.workplace, self.team)
+        return Settings([*self.layers, *nearer], self.workplace, self.team, self._frozen)
 
     def names(self, kind: str) -> list[str]:
         """List what the layers define. These alone are checked, tested and listed."""
@@ -120,7 +126,7 @@ class Settings:
 
     @cached_property
     def _shipped(self) -> Mapping[Ref, Place]:
-        return shipped.shipped_files()
+        return {**shipped.shipped_files(), **self._frozen}
 
     def suggest(self, missing: Ref, otherwise: str = "") -> str:
         """Word the likely fix for a name. The user's own names come before the shipped ones."""
@@ -166,11 +172,12 @@ class Settings:
             (layer.name, layer.folder / "skills" / ref.name, layer.parent is not None)
             for layer in reversed(self.layers)
             if ref in layer.files
-        ] or [(level, f, level == "team") for level, f in self._team_skills if f.name == ref.name][
-            :1
         ]
+        if not found and ref not in self._frozen:
+            named = ((level, f) for level, f in self._team_skills if f.name == ref.name)
+            found = [(level, folder, level == "team") for level, folder in named][:1]
         if not found and ref in self._shipped:
-            found = [(SHIPPED, shipped.EXAMPLES / "skills" / ref.name, False)]
+            found = [(SHIPPED, FilePath(str(self._shipped[ref])).parent, False)]
         if not found:
             return None
         document = _nearest_file(ref, [(layer, folder / TEXT) for layer, folder, _ in found])
@@ -251,7 +258,9 @@ class Settings:
         if ref not in self._completed:
             files = self._read(ref)
             if self._needs_shipped(ref, files):
-                source = shipped.for_this_machine(ref, read_source(self._shipped[ref], SHIPPED))
+                source = read_source(self._shipped[ref], SHIPPED)
+                if ref not in self._frozen:
+                    source = shipped.for_this_machine(ref, source)
                 nodes = [*files.nodes, parse(source, [])]
                 files = _Files([*files.sources, source], nodes, files.problems)
             self._completed[ref] = files

@@ -1,0 +1,1 @@
+"""Freeze an experiment's tasks, graders and settings, and seal its plan."""
