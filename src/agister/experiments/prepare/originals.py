@@ -1,6 +1,6 @@
 """Copy files into a bundle, and remember where each came from."""
 
-import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from agister.common.errors import AgisterError, reason
@@ -20,9 +20,9 @@ class Originals:
         self.project = project
         self.digests: dict[str, str] = {}
         self.bases: dict[str, str] = {}
-        self.solutions: dict[str, str] = {}
         self.trees: dict[str, str] = {}
-        self.private: set[Path] = set()  # files and folders that no attempt may see
+        self.private: set[Path] = set()  # the graders' files
+        self.variant_folders: list[Path] = []
 
     def note(self, path: Path | str, file: FrozenFile) -> FrozenFile:
         kind = "" if file.kind == "file" else f" {file.kind}"
@@ -43,9 +43,9 @@ class Originals:
             raise AgisterError(f"{path} cannot be read ({reason(error)})", "make it readable") from None
         return self.freeze_bytes(path, data, runs=bool(mode & 0o100))
 
-    def is_private(self, path: Path) -> bool:
-        real = Path(os.path.realpath(path))
-        return not self.private.isdisjoint((path, *path.parents, real, *real.parents))
+    def layer_folders(self) -> list[Path]:
+        """List the user's layers, the home first."""
+        return [Path(str(layer.folder)) for layer in self.project.settings.layers[1:]]
 
-    def keep_private(self, path: Path) -> None:
-        self.private |= {path, Path(os.path.realpath(path))}
+    def keep_from_attempts(self, paths: Iterable[Path]) -> None:
+        self.private |= {each for path in paths for each in (path, path.resolve())}

@@ -11,7 +11,7 @@ from msgspec import to_builtins
 from agister.common.errors import AgisterError
 from agister.common.files import digest, file_digest, hex_of, write_atomically
 from agister.common.jsonvalues import as_text
-from agister.common.locks import locked
+from agister.common.locks import locked_file
 from agister.common.text import listing
 from agister.experiments.bundle import Bundle
 from agister.experiments.model import Files, FrozenTask, Slot, digest_of
@@ -73,7 +73,7 @@ def settings_folder(bundle: Bundle, files: Files) -> Path:
     """Lay frozen settings out as files, and mend a copy that differs from its blobs."""
     folder = bundle.folder.absolute() / "settings" / hex_of(digest_of(files))[:16]
     folder.mkdir(parents=True, exist_ok=True)
-    with locked(folder.with_suffix(".lock")):
+    with locked_file(folder.with_suffix(".lock")):
         for path in folder.rglob("*"):
             if not path.is_dir() and str(path.relative_to(folder)) not in files:
                 path.unlink()

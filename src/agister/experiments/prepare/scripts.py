@@ -6,12 +6,13 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from agister.common.errors import AgisterError
 from agister.common.exact_text import readable
 from agister.common.files import file_digest
 from agister.engine.workspace.command_scripts import read_start, words_in
 from agister.experiments.model import Files
 from agister.experiments.prepare.originals import Originals
-from agister.settings.files import listed, scan
+from agister.settings.files import DOCUMENT_SUFFIXES, listed, scan
 
 _IN_HOME = re.compile(r"""\$\{?AGISTER_HOME(?::-[^}]*)?\}?["']?/""")
 
@@ -37,7 +38,7 @@ def freeze_scripts(
 ) -> Scripts:
     """Freeze each file in `folders` that the texts name, each that those name, and so on."""
     root, scripts = originals.project.root, Scripts({}, {})
-    home = Path(str(originals.project.settings.layers[1].folder))
+    home = originals.layer_folders()[0]
     pending: list[tuple[str, Path | None]] = [(text, None) for text in texts]
     seen: set[Path] = set()
     while pending:
@@ -48,8 +49,13 @@ def freeze_scripts(
             if written in seen or not is_in_layer or not os.path.isfile(path):  # noqa: PTH113 (Path raises for a long name)
                 continue
             seen.add(written)
-            if originals.is_private(path) and not for_grader:
+            if path.parent.name == "experiments" and path.suffix in DOCUMENT_SUFFIXES:
                 continue
+            if path.resolve() in originals.private and not for_grader:
+                if script:
+                    continue
+                cause = f"{path} is a grader's file, so an attempt cannot use it"
+                raise AgisterError(cause, "give the attempt a copy of its own")
             if written.is_absolute() or not path.is_relative_to(root):
                 scripts.pinned[_shown(path)] = originals.freeze_file(path).digest
             else:

@@ -1,0 +1,101 @@
+"""Freeze a task: the files that it starts from, its set-up and its grader."""
+
+from pathlib import Path, PurePosixPath
+
+from agister.common.errors import AgisterError
+from agister.engine.workspace.command_scripts import read_start
+from agister.engine.workspace.excluded_files import inner_prefixes
+from agister.experiments.checkout.freezing import freeze_commit, freeze_selection
+from agister.experiments.grading.patterns import USUAL_PATTERNS
+from agister.experiments.model import Files, FrozenGrader, FrozenTask
+from agister.experiments.prepare.originals import Originals
+from agister.experiments.prepare.scripts import freeze_scripts, texts_in
+from agister.plan.experiment.layer_files import grader_sources
+from agister.plan.sandbox.rules import combined
+from agister.settings.files import Ref
+from agister.settings.formats.experiment import Experiment, ExperimentTask
+from agister.settings.formats.goals import Goals
+from agister.settings.layers import FOLDER
+
+GRADER_TIMEOUT = 600.0
+
+
+def freeze_task(
+    originals: Originals, experiment: Experiment, task: ExperimentTask, layer: Path
+) -> FrozenTask:
+    """Freeze a task that `check` has passed. Its grader's files come from the folder `layer`."""
+    bundle, folders = originals.bundle, originals.layer_folders()
+    sources = grader_files(task, layer)
+    originals.keep_from_attempts(sources.values())
+    setup = task.setup if task.setup is not None else experiment.setup
+    goals = _goals(originals) if setup is None else Goals()
+    setup = (goals.setup if setup is None else setup) or None
+    stated = experiment.setup_sandbox
+    own = freeze_scripts(originals, texts_in([setup, task.params]), folders)
+    commands = [task.grader.command, *task.checks.values(), *map(read_start, sources.values())]
+    grading = freeze_scripts(originals, commands, folders, for_grader=True)
+    placed = {target: originals.freeze_file(source) for target, source in sources.items()}
+    return FrozenTask(
+        name=task.name,
+        tree=bundle.add_tree(_starting_files(originals, task) | own.copied),
+        grader=FrozenGrader(
+            command=task.grader.command,
+            timeout=task.grader.timeout or GRADER_TIMEOUT,
+            files=grading.copied | placed,
+            restore=[*USUAL_PATTERNS, *task.grader.restore],
+            keep=task.grader.keep,
+            tests=task.grader.tests,
+        ),
+        text=task.text,
+        params=task.params,
+        setup=setup,
+        setup_sandbox=combined(goals.setup_sandbox if stated is None else stated),
+        outputs=[str(PurePosixPath(path)) for path in task.outputs],
+        checks=task.checks,
+        pinned=own.pinned | grading.pinned,
+    )
+
+
+def grader_files(task: ExperimentTask, layer: Path) -> dict[str, Path]:
+    """List the originals of a grader's files, by where they are put."""
+    return {
+        str(PurePosixPath(target, inner)): path
+        for target, source in task.grader.files.items()
+        for inner, path in grader_sources(layer, source).items()
+    }
+
+
+def _goals(originals: Originals) -> Goals:
+    if (document := originals.project.settings.get(Ref("goals", "goals"))) is None:
+        return Goals()
+    if document.problems:
+        raise AgisterError("\n".join(map(str, document.problems)))
+    for source in document.sources:
+        originals.digests[source.path] = source.digest
+    goals: Goals = document.value
+    return goals
+
+
+def _starting_files(originals: Originals, task: ExperimentTask) -> Files:
+    """Freeze the commit or the selection, less all settings and graders, old or new."""
+    bundle, project = originals.bundle, originals.project
+    if task.base is None:
+        tree = freeze_selection(bundle, project.root, task.files)
+    elif project.repository is None:
+        fix = "work in the repository, or give the task files"
+        raise AgisterError(f"{project.root} is in no git repository, so it has no commit", fix)
+    else:
+        commit = originals.bases[task.name] = project.repository.require_commit(task.base)
+        if commit not in originals.trees:
+            originals.trees[commit] = freeze_commit(bundle, project.repository, commit)
+        tree = originals.trees[commit]
+    hidden = [*originals.layer_folders(), *originals.variant_folders, *originals.private]
+    prefixes = (f"{FOLDER}/", *(p for path in hidden for p in inner_prefixes(path, project.root)))
+    files = {
+        path: file
+        for path, file in bundle.tree(tree).items()
+        if not f"{path}/".startswith(prefixes) and f"/{FOLDER}/experiments/" not in path
+    }
+    for path in files if task.base is None else ():
+        originals.note(project.root / path, files[path])
+    return files
