@@ -13,7 +13,7 @@ from pathlib import Path
 
 import msgspec
 
-from agister.common.files import digest, hex_of, write_atomically
+from agister.common.files import digest, file_digest, hex_of, write_atomically
 from agister.experiments.model import ExperimentPlan, Files, Receipt, Slot
 from agister.experiments.reading import (
     DamagedBundle,
@@ -35,7 +35,7 @@ class Bundle:
 
     def add_blob(self, data: bytes) -> str:
         path = self.blob(blob_digest := digest(data))
-        if not path.exists():
+        if not (path.is_file() and file_digest(path) == blob_digest):
             path.parent.mkdir(parents=True, exist_ok=True)
             write_atomically(path, data)
         return blob_digest

@@ -54,6 +54,7 @@ class FrozenTask(Struct, frozen=True, kw_only=True, omit_defaults=True):
     setup_timeout: float | None = None
     outputs: list[str] = []
     checks: dict[str, str] = {}
+    pinned: dict[str, str] = {}  # digests of a layer's scripts that it names by absolute paths
 
 
 class FrozenVariant(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -61,6 +62,7 @@ class FrozenVariant(Struct, frozen=True, kw_only=True, omit_defaults=True):
     workflow: str | None = None
     command: str | None = None
     settings: Files = {}  # all that it reads of any layer
+    pinned: dict[str, str] = {}  # as a task's
     agents: dict[str, str] = {}
     models: dict[str, str] = {}
     params: dict[str, Any] = {}
@@ -89,6 +91,7 @@ class Origin(Struct, frozen=True, kw_only=True):
     originals: dict[str, str] = {}  # the digest of each file that was read, by its path
     bases: dict[str, str] = {}  # commits, by task
     solutions: dict[str, str] = {}  # the same
+    trees: dict[str, str] = {}  # each base as it was frozen, settings and all, by commit
 
 
 class ExperimentPlan(Struct, frozen=True, kw_only=True):

@@ -9,7 +9,7 @@ from typing import Any
 from msgspec import to_builtins
 
 from agister.common.errors import AgisterError
-from agister.common.files import digest, file_digest, hex_of, write_atomically
+from agister.common.files import file_digest, hex_of, write_atomically
 from agister.common.jsonvalues import as_text
 from agister.common.locks import locked_file
 from agister.common.text import listing
@@ -101,9 +101,6 @@ def _write(bundle: Bundle, files: Files, folder: Path) -> None:
             raise AgisterError(f"{path} would be written through a link", category="conflict")
         if path.is_file() and not path.is_symlink() and file_digest(path) == file.digest:
             continue
-        blob = bundle.blob(file.digest)
-        if not blob.is_file() or digest(data := blob.read_bytes()) != file.digest:
-            cause = f"the frozen copy of {name} in {bundle.folder} is damaged"
-            raise AgisterError(cause, "prepare the experiment again", category="conflict")
+        data = bundle.read_blob(file.digest)
         path.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(path, data, mode=0o755 if file.kind == "executable" else 0o644)

@@ -20,6 +20,7 @@ from agister.experiments.model import PLAN_SCHEMA, ExperimentPlan, Origin, Seale
 from agister.experiments.prepare.originals import Originals
 from agister.experiments.prepare.tasks import freeze_task, grader_files
 from agister.experiments.prepare.variants import freeze_variant
+from agister.experiments.reading import DamagedBundle, NewerBundle
 from agister.experiments.store import ExperimentStore
 from agister.plan.experiment.check import ResolvedExperiment
 from agister.plan.resolver import Resolver
@@ -95,10 +96,11 @@ def changed_originals(earlier: ExperimentPlan, later: ExperimentPlan) -> list[st
 
 def _readable_plan(bundle: Bundle) -> ExperimentPlan | None:
     try:
-        plan = bundle.plan()
-    except (OSError, ValueError, msgspec.DecodeError):
+        return bundle.plan()
+    except NewerBundle:
+        raise
+    except DamagedBundle:
         return None
-    return plan if digest_of(plan.sealed) == plan.digest else None
 
 
 def resolve_experiment(name: str, project: Project) -> tuple[ResolvedExperiment, Document, list[str]]:
