@@ -7,7 +7,6 @@ nothing for $0.10. Variant `good` runs the first and `idle` the second, both by 
 from pathlib import Path
 
 from agister.experiments.bundle import Bundle
-
 from support.box import write
 
 NAME = "trial"

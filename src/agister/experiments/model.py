@@ -89,6 +89,7 @@ class Origin(Struct, frozen=True, kw_only=True):
     created: str
     agister: str  # its version
     originals: dict[str, str] = {}  # the digest of each file that was read, by its path
+    kinds: dict[str, str] = {}  # of those that are executables or links
     bases: dict[str, str] = {}  # commits, by task
     solutions: dict[str, str] = {}  # the same
     trees: dict[str, str] = {}  # each base as it was frozen, settings and all, by commit

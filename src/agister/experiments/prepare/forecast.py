@@ -79,7 +79,9 @@ def frozen_plan(bundle: Bundle, variant: FrozenVariant, home: Path) -> Plan | No
     if variant.workflow is None:
         return None
     folder = settings_folder(bundle, variant.settings)
-    resolver = Resolver(frozen_settings(folder, home, folder), variant.agents, models=variant.models)
+    resolver = Resolver(
+        frozen_settings(folder, home, folder), variant.agents, models=variant.models
+    )
     plan, resolution = resolver.workflow(variant.workflow)
     if plan is None or resolution.findings:
         cause = f"variant {variant.name} cannot run from its frozen settings"

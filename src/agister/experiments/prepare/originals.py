@@ -19,14 +19,16 @@ class Originals:
         self.bundle = bundle
         self.project = project
         self.digests: dict[str, str] = {}
+        self.kinds: dict[str, str] = {}
         self.bases: dict[str, str] = {}
         self.trees: dict[str, str] = {}
         self.private: set[Path] = set()  # the graders' files
         self.variant_folders: list[Path] = []
 
     def note(self, path: Path | str, file: FrozenFile) -> FrozenFile:
-        kind = "" if file.kind == "file" else f" {file.kind}"
-        self.digests[readable(str(path))] = file.digest + kind
+        self.digests[name := readable(str(path))] = file.digest
+        if file.kind != "file":
+            self.kinds[name] = file.kind
         return file
 
     def freeze_bytes(self, path: Path | str, data: bytes, *, runs: bool = False) -> FrozenFile:
@@ -40,7 +42,9 @@ class Originals:
         except TooLarge as error:
             raise AgisterError(f"{path} {error.cause} for a frozen file", error.fix) from None
         except OSError as error:
-            raise AgisterError(f"{path} cannot be read ({reason(error)})", "make it readable") from None
+            raise AgisterError(
+                f"{path} cannot be read ({reason(error)})", "make it readable"
+            ) from None
         return self.freeze_bytes(path, data, runs=bool(mode & 0o100))
 
     def layer_folders(self) -> list[Path]:

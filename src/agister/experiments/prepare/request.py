@@ -53,7 +53,8 @@ def frozen_request(bundle: Bundle, slot: Slot, checkout: Path) -> Request:
 
 def _fork_setup(task: FrozenTask) -> dict[str, Any]:
     """Give the attempt's own forks, such as a `best_of`'s, the set-up of its checkout."""
-    return {"setup": task.setup, "setup_sandbox": to_builtins(task.setup_sandbox)}
+    sandbox = to_builtins(task.setup_sandbox)
+    return {"setup": task.setup, "setup_timeout": task.setup_timeout, "setup_sandbox": sandbox}
 
 
 def _command_workflow(command: str, params: dict[str, Any], timeout: float | None) -> Any:

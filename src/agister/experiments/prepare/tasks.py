@@ -3,9 +3,11 @@
 from pathlib import Path, PurePosixPath
 
 from agister.common.errors import AgisterError
+from agister.common.exact_text import readable
 from agister.engine.workspace.command_scripts import read_start
 from agister.engine.workspace.excluded_files import inner_prefixes
-from agister.experiments.checkout.freezing import freeze_commit, freeze_selection
+from agister.experiments.checkout.commits import freeze_commit
+from agister.experiments.checkout.selections import freeze_selection
 from agister.experiments.grading.patterns import USUAL_PATTERNS
 from agister.experiments.model import Files, FrozenGrader, FrozenTask
 from agister.experiments.prepare.originals import Originals
@@ -27,10 +29,9 @@ def freeze_task(
     bundle, folders = originals.bundle, originals.layer_folders()
     sources = grader_files(task, layer)
     originals.keep_from_attempts(sources.values())
-    setup = task.setup if task.setup is not None else experiment.setup
-    goals = _goals(originals) if setup is None else Goals()
-    setup = (goals.setup if setup is None else setup) or None
-    stated = experiment.setup_sandbox
+    goals = _goals(originals)
+    setup = next((s for s in (task.setup, experiment.setup) if s is not None), goals.setup) or None
+    stated = goals.setup_sandbox if experiment.setup_sandbox is None else experiment.setup_sandbox
     own = freeze_scripts(originals, texts_in([setup, task.params]), folders)
     commands = [task.grader.command, *task.checks.values(), *map(read_start, sources.values())]
     grading = freeze_scripts(originals, commands, folders, for_grader=True)
@@ -49,7 +50,8 @@ def freeze_task(
         text=task.text,
         params=task.params,
         setup=setup,
-        setup_sandbox=combined(goals.setup_sandbox if stated is None else stated),
+        setup_sandbox=combined(stated) if setup else None,
+        setup_timeout=goals.setup_timeout if setup else None,
         outputs=[str(PurePosixPath(path)) for path in task.outputs],
         checks=task.checks,
         pinned=own.pinned | grading.pinned,
@@ -71,7 +73,7 @@ def _goals(originals: Originals) -> Goals:
     if document.problems:
         raise AgisterError("\n".join(map(str, document.problems)))
     for source in document.sources:
-        originals.digests[source.path] = source.digest
+        originals.digests[readable(source.path)] = source.digest
     goals: Goals = document.value
     return goals
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from agister.common.text import count
+from agister.common.text import count, listing
 from agister.experiments.prepare.forecast import Forecast, VariantForecast
+from agister.experiments.prepare.sandbox import SandboxForecast
 from agister.experiments.statistics.power import show_smallest_difference
 from agister.record.costs import show_cost
 from agister.record.model import Cost
@@ -45,3 +46,14 @@ def _likely(usd: float | None) -> str:
 
 def _most(usd: float | None) -> str:
     return "no limit holds it" if usd is None else f"its limits allow {show_cost(Cost(usd, usd))}"
+
+
+def sandbox_lines(sandbox: SandboxForecast) -> Iterator[str]:
+    if sandbox.required and not sandbox.works:
+        yield f"It cannot run here, as it needs a sandbox: {sandbox.problem}; {sandbox.fix}"
+    elif not sandbox.within_reach:
+        yield "A sandbox works here, and hides the answers from the attempts."
+    for why in dict.fromkeys(sandbox.within_reach.values()):
+        names = listing(name for name, own in sandbox.within_reach.items() if own == why)
+        fix = f"; {sandbox.fix}" if sandbox.problem and sandbox.problem in why else ""
+        yield f"The answers will be within reach of {names}: {why}{fix}"

@@ -88,11 +88,15 @@ def _settings_folder(here: Cursor, written: str) -> Path | None:
         return None
     places = " or ".join(str(start / written) for start in starts)
     fix = "create it, with prompts/, workflows/ or the like inside"
-    here.refuse(f"there is no folder {places}", "write / between folders" if "\\" in written else fix)
+    here.refuse(
+        f"there is no folder {places}", "write / between folders" if "\\" in written else fix
+    )
     return None
 
 
-def _check_choices(here: Cursor, plan: Plan, agents: dict[str, str], models: dict[str, str]) -> None:
+def _check_choices(
+    here: Cursor, plan: Plan, agents: dict[str, str], models: dict[str, str]
+) -> None:
     nodes = plan.agent_nodes()
     for field, chosen in (("agents", agents), ("models", models)):
         for node in chosen:
@@ -108,7 +112,10 @@ def _check_choices(here: Cursor, plan: Plan, agents: dict[str, str], models: dic
 
 
 def _check_params(
-    here: Cursor, variant: Variant, plan: Plan, tasks: Mapping[tuple[str | int, ...], ExperimentTask]
+    here: Cursor,
+    variant: Variant,
+    plan: Plan,
+    tasks: Mapping[tuple[str | int, ...], ExperimentTask],
 ) -> None:
     declared = plan.input.params
     required = [name for name, param in declared.items() if param.default is None]
