@@ -64,6 +64,8 @@ class _Box:
     def program(self) -> Program:
         enclosure, root, needs = self._enclosure, self._root, self._needs
         settings, home = enclosure.settings, Path.home()
+        if self._shared.apart_from:
+            needs.keep_sessions_in(root.with_name(f"{root.name[:100]}.sessions"))
         writable = [*self._listed(settings.write, make=True), *([root] if enclosure.writes else [])]
         if any(path.is_relative_to(root) for path in writable):
             self._guarded = GuardedPaths(root, self._shared.home)

@@ -1,6 +1,7 @@
 """What an experiment's programs are kept from, and whether a sandbox can do that here."""
 
 import asyncio
+import os
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -84,7 +85,7 @@ def _real(paths: Sequence[Path]) -> list[str]:
 
 
 def _copies_of(root: Path) -> list[Path]:
-    """List the repository's worktrees and git directories, and those of its local remotes."""
+    """List the repository's worktrees and git directories, and those of the clones it draws on."""
     found: list[Path] = []
     pending, seen = [root], set[Path]()
     while pending:
@@ -95,12 +96,12 @@ def _copies_of(root: Path) -> list[Path]:
         if repository := repository_at(folder):
             config = GitConfig(folder)
             found += [Path(facts["worktree"]) for facts in listed_worktrees(repository.common_dir)]
-            found += [*git_folders(folder), lfs_store(repository, config)]
-            pending += _local_remotes(folder, config)
-    # A clone that lends its objects has the files too.
-    pairs = [(path, path.parent) for path in found if path.name == "objects"]
-    found += [owner.parent if owner.name == ".git" else owner for _, owner in pairs]
-    return [path for path in found if not any(other in path.parents for other in found)]
+            stores = [*git_folders(folder), lfs_store(repository, config)]
+            found += [path for path in stores if not path.is_relative_to(folder)]
+            lenders = [path.parent for path in stores if (path / "pack").is_dir()]
+            for other in (*lenders, *_local_remotes(folder, config)):
+                pending.append(other.parent if other.name == ".git" else other)
+    return found
 
 
 def _local_remotes(root: Path, config: GitConfig) -> Iterator[Path]:
@@ -108,6 +109,6 @@ def _local_remotes(root: Path, config: GitConfig) -> Iterator[Path]:
         if url and name.startswith("remote.") and name.endswith((".url", ".pushurl")):
             written = unquote(url.removeprefix("file://")) if url.startswith("file://") else url
             for suffix in ("", ".git"):
-                path = root / f"{written}{suffix}".replace("~/", f"{Path.home()}/", 1)
-                if (path / "objects").is_dir() or (path / ".git").exists():
-                    yield path.parent if path.name == ".git" else path
+                path = root / os.path.expanduser(written + suffix)  # noqa: PTH111 (Path may raise)
+                if any(os.path.lexists(path / name) for name in ("objects", ".git")):
+                    yield path

@@ -20,7 +20,7 @@ from agister.record.request import Request
 from agister.settings.formats.sandbox import SandboxSettings
 
 # In a sandbox, these still have all their sessions: the user's own, and other attempts'.
-_SHARE_SESSIONS = {"codex", "opencode", "gemini", "vibe"}
+_SHARE_SESSIONS = {"opencode", "gemini", "vibe"}
 
 
 def within_reach(confinement: Confinement, request: Request) -> str | None:
@@ -64,6 +64,9 @@ def _of_agents(plan: Plan) -> Iterator[str]:
         for binding in call.bindings:
             if (adapter := binding.profile.mapping.adapter) in _SHARE_SESSIONS:
                 yield f"{adapter} can read its other sessions, those of other attempts included"
+            for server in binding.servers:
+                if server.transport != "stdio":
+                    yield f"the MCP server {server.name} runs outside the sandbox"
 
 
 def _installed(sources: list[Path]) -> Iterator[str]:

@@ -22,9 +22,12 @@ from agister.experiments.model import FrozenTask
 from agister.runtimes.protocol import exit_in_words
 from agister.supervisor.capture import BoundedLog
 from agister.supervisor.process import Program
+from agister.worktree.checkout.git_config import GitConfig, config_text
+from agister.worktree.checkout.private_git import GLOBAL_CONFIG
 from agister.worktree.git import git, line, split_paths
 
 _DEFAULT_TIMEOUT = 1800.0
+_HOOKS = "core.hookspath"
 
 
 async def set_up(
@@ -44,11 +47,24 @@ async def set_up(
         return []
     programs = await in_thread(lambda: confinement.programs(checkout, owner))
     refuse_shared_install(task.setup, programs.env, _others(confinement, programs), ())
+    git_dir = programs.root / ".git"
     commit = line(await in_thread(lambda: git(checkout, "rev-parse", "HEAD")))
-    config = (checkout / ".git/config").read_bytes()
-    await _run(task, task.setup, programs, log, limits or Limits())
-    write_atomically(checkout / ".git/config", config, mode=0o644)  # as husky turns hooks on there
+    config = (git_dir / "config").read_bytes()
+    programs.env["GIT_CONFIG_GLOBAL"] = str(git_dir / GLOBAL_CONFIG)
+    try:
+        await in_thread(lambda: _let_it_configure_git(programs.root))
+        await _run(task, task.setup, programs, log, limits or Limits())
+    finally:
+        (git_dir / GLOBAL_CONFIG).unlink(missing_ok=True)
+    write_atomically(git_dir / "config", config, mode=0o644)
     return await in_thread(lambda: _make_clean(checkout, commit))
+
+
+def _let_it_configure_git(root: Path) -> None:
+    """Copy ~/.gitconfig for it, with no `core.hooksPath`: `pre-commit install` refuses one."""
+    git(root, "config", "--local", "--unset", _HOOKS)
+    kept = [setting for setting in GitConfig(root).in_scopes("global") if setting[0] != _HOOKS]
+    write_atomically(root / ".git" / GLOBAL_CONFIG, config_text(kept))
 
 
 async def _run(

@@ -162,7 +162,8 @@ class CodexExchange(protocol.Exchange):
                 yield protocol.Notice(f"Codex: {event['message']}")
             case "turn.completed" | "turn.failed":
                 self._last = event
-                if not self._model and (model := config.model_of(self._turn.place, self._thread)):
+                place, own = self._turn.place, self._turn.scratch / "cli"
+                if not self._model and (model := config.model_of(place, self._thread, own)):
                     yield protocol.SessionSeen(self._thread, model)
                 yield protocol.ResultSeen()
 

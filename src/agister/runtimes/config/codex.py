@@ -130,11 +130,14 @@ def forbids_commands(place: ConfigPlace) -> bool:
     return any(_rule_files(_folder(place)).values())
 
 
-def model_of(place: ConfigPlace, thread: str) -> str | None:
-    """Return the model that a thread last used, which Codex writes to its session file alone."""
-    model = None
+def model_of(place: ConfigPlace, thread: str, stand_in: Path) -> str | None:
+    """Return the model that a thread last used, which Codex writes to its session file alone.
+
+    `stand_in` is the folder that it has in a sandbox.
+    """
+    model, folder = None, stand_in if (stand_in / "sessions").is_symlink() else _folder(place)
     if re.fullmatch(r"[\w-]{1,100}", thread):
-        for path in _folder(place).glob(f"sessions/*/*/*/rollout-*-{thread}.jsonl"):
+        for path in folder.glob(f"sessions/*/*/*/rollout-*-{thread}.jsonl"):
             with suppress(OSError), path.open("rb") as lines:
                 for line in lines:
                     event = parse_event(line) if b'"turn_context"' in line else {}

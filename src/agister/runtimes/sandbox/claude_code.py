@@ -38,6 +38,8 @@ def sandbox_needs(turn: TurnRequest) -> SandboxNeeds:
     if has_plain_name:
         with suppress(OSError):
             (real / sessions / "memory").mkdir(exist_ok=True)
+    else:
+        found.shared_sessions.append(own / sessions)
     found.reads += (real / sessions).glob("memory" if has_plain_name else "*/memory")
     state = (real if turn.env.get("CLAUDE_CONFIG_DIR") else real.parent) / ".claude.json"
     values = files.read(state, parse_json).values

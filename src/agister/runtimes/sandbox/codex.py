@@ -33,6 +33,7 @@ def sandbox_needs(turn: TurnRequest) -> SandboxNeeds:
     found.env["CODEX_HOME"] = found.stand_in(
         turn.scratch / "cli", real, reads=_READS, logins=["auth.json"], sessions=["sessions"]
     )
+    found.shared_sessions.append(turn.scratch / "cli/sessions")
     return found
 
 

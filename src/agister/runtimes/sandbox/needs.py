@@ -21,6 +21,17 @@ class SandboxNeeds(Struct, kw_only=True):
     env: dict[str, str] = {}
     # A link to each login file. The CLI may replace one as it renews a token.
     logins: dict[Path, Path] = {}
+    shared_sessions: list[Path] = []  # links to folders that hold other projects' sessions too
+
+    def keep_sessions_in(self, folder: Path) -> None:
+        """Lead each link of `shared_sessions` to a new place in `folder`."""
+        for link in filter(Path.is_symlink, self.shared_sessions):
+            shared, own = link.readlink(), folder / link.name
+            own.mkdir(mode=0o700, parents=True, exist_ok=True)
+            link.unlink()
+            link.symlink_to(own)
+            self.reads = [path for path in self.reads if not path.is_relative_to(shared)]
+            self.writes = [*(path for path in self.writes if path != shared), own]
 
     def stand_in(
         self,
