@@ -17,7 +17,7 @@ def test_a_decline_is_kept_until_a_round_has_it(box, visit):
         page.on("dialog", lambda dialog: (questions.append(dialog.message), dialog.dismiss()))
         for line in (4, 6):
             page.locator(f'[data-new="{line}"]').click(position={"x": 10, "y": 8})
-            page.keyboard.type(f"On {line}")
+            page.keyboard.type(f"On {line}, drop DB_PASSWORD=Tr0ub4dor99")
         page.get_by_label("Reason").fill("Too\nloose")
         page.reload()
         expect(page.get_by_label("Reason")).to_have_value("Too\nloose")
@@ -31,11 +31,18 @@ def test_a_decline_is_kept_until_a_round_has_it(box, visit):
         page.get_by_label("größe.py, line 6").fill("An afterthought")
         held[0].fetch()
         held[0].abort()
-        expect(page.locator("#round-2 .request")).to_contain_text("On 6")
+        expect(page.locator("#round-2 .request")).to_contain_text("drop DB_PASSWORD=[REDACTED]")
         box.cli("goals", "work")
         expect(page.get_by_role("button", name="Decline with 1 comment")).to_be_visible()
         expect(page.locator(".line-comment textarea")).to_have_value("An afterthought")
         expect(page.get_by_label("Reason")).to_have_value("")
+
+        with page.expect_request("**/decline"):  # it never arrives, and another's does
+            page.get_by_role("button", name="Decline").click()
+        box.cli("goals", "decline", goal_id, "--reason", "An afterthought of mine")
+        expect(page.locator("#round-3")).to_be_visible()
+        expect(page.locator(".line-comment textarea")).to_have_value("An afterthought")
+        held[1].abort()
 
 
 def test_the_board_keeps_the_repository_and_tells_of_a_worker_that_came_first(box, visit):

@@ -42,11 +42,13 @@ def test_no_field_of_a_stored_goal_is_lost(box, name):
     assert (shown["status"], kinds(shown)) == (goals[-1]["status"], kinds(goals[-1]))
 
 
-def test_a_stored_refusal_notices_checks_and_worker_open_whole():
-    refused, published = (FIXTURES / "goals-board-v1" / name for name in ("refused", "published"))
+def test_a_stored_refusal_decline_notices_checks_and_worker_open_whole():
+    names = ("refused", "published", "declined")
+    refused, published, declined = (FIXTURES / "goals-board-v1" / name for name in names)
     for path, read in {
         refused / "goals/2d67327f/goal.json": GoalStore(refused).read("2d67327f"),
         published / "goals/2d67327f/goal.json": GoalStore(published).read("2d67327f"),
+        declined / "goals/d733147b/goal.json": GoalStore(declined).read("d733147b"),
         published / "goals/2d67327f/checks.json": GoalStore(published).checks("2d67327f"),
         published / "goals/workers/e8da63884f86.json": Workers(published).find("e8da63884f86"),
     }.items():

@@ -84,7 +84,12 @@ def _files_of(goal: Goal) -> list[FilePatch]:
 
 
 def decline(
-    scope: Scope, name: str, reason: str, commit: str | None, comments: list[LineComment]
+    scope: Scope,
+    name: str,
+    reason: str,
+    commit: str | None,
+    comments: list[LineComment],
+    decline_id: str,
 ) -> Standing:
     """Open a round whose request is the reason, and then each comment with its line."""
     if is_blank(reason) and not comments:
@@ -99,7 +104,7 @@ def decline(
         parts = [] if is_blank(reason) else [reason]
         heading = f"Comments on the diff of commit {commit[:12]}:"
         reason = "\n\n".join([*parts, heading, *_quoted(goal, comments)])
-    return change_goal(scope, name, actions.decline, reason, commit)
+    return change_goal(scope, name, actions.decline, reason, commit, decline_id)
 
 
 def _quoted(goal: Goal, comments: list[LineComment]) -> Iterator[str]:

@@ -74,7 +74,9 @@ def retry(home: Path, goal_id: str) -> Goal:
     return goal
 
 
-def decline(home: Path, goal_id: str, reason: str, commit: str | None = None) -> Goal:
+def decline(
+    home: Path, goal_id: str, reason: str, commit: str | None = None, decline_id: str = ""
+) -> Goal:
     if is_blank(reason):
         fix = "say what the next round is to change"
         raise AgisterError("the reason is empty", fix, field="reason")
@@ -84,6 +86,8 @@ def decline(home: Path, goal_id: str, reason: str, commit: str | None = None) ->
         _refuse_if_merged(goal)
         goal.accepting, goal.recoveries = False, 0
         add_round(goal, "decline", readable(reason))
+        if decline_id:
+            goal.round.decline_id = decline_id
         move(goal, "plan", "declined")
     return goal
 

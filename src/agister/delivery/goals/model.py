@@ -116,6 +116,7 @@ class Round(Struct, kw_only=True):
     commit_message: str | None = None  # from Implement, or from Governance for its edit
     asks: list[Ask] = []
     intake: Intake | None = None
+    decline_id: str | UnsetType = UNSET  # the caller's name for the decline that opened it
 
 
 class Fault(Struct, kw_only=True):

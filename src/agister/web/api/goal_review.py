@@ -19,6 +19,7 @@ class Objection(Struct, forbid_unknown_fields=True):
     comments: Annotated[
         list[LineComment], Meta(max_length=1000, description="On lines of that commit's diff")
     ] = []
+    decline_id: Annotated[str, Meta(max_length=64, description="Kept in the new round")] = ""
 
 
 @read_route("/goals/{goal_id:str}/diff")
@@ -30,4 +31,4 @@ def show_goal_diff(site: TheSite, goal_id: FromPath[str]) -> GoalDiff:
 @action_route("/goals/{goal_id:str}/decline")
 def decline_goal(site: TheSite, goal_id: FromPath[str], data: Objection) -> Standing:
     """Open a round, for a worker to take. It needs a reason, or comments and their commit."""
-    return decline(site, goal_id, data.reason, data.commit, data.comments)
+    return decline(site, goal_id, data.reason, data.commit, data.comments, data.decline_id)

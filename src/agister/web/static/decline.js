@@ -4,7 +4,7 @@ import { forget, shownCommit, stored } from "./comments.js";
 
 const byId = (id) => document.getElementById(id);
 const goal = byId("changes")?.dataset.goal;
-const [REASON, SENT] = [`reason ${goal}`, `decline ${goal}`];
+const [REASON, SENT] = [`reason ${goal}`, `decline ${goal} `];
 const reason = () => localStorage.getItem(REASON) ?? "";
 let sent = null;
 
@@ -19,22 +19,24 @@ function onSending({ target, detail: { body } }) {
   body.reason ??= "";
   body.commit = comments.find(({ commit }) => commit !== shownCommit())?.commit ?? shownCommit();
   body.comments = comments.map(({ file, side, line, body }) => ({ file, side, line, body }));
-  sent = { round: Number(target.dataset.opens), reason: body.reason, comments };
-  localStorage.setItem(SENT, JSON.stringify(sent));
+  body.decline_id = crypto.randomUUID();
+  sent = { id: body.decline_id, round: Number(target.dataset.opens), reason: body.reason, comments };
+  localStorage.setItem(SENT + sent.id, JSON.stringify(sent));
 }
 
 function delivered(decline) {
   if (reason() === decline.reason) localStorage.removeItem(REASON);
-  localStorage.removeItem(SENT);
+  localStorage.removeItem(SENT + decline.id);
   forget(decline.comments);
 }
 
-// If the answer was lost, the next round's request tells whether it was this decline that arrived.
+// If the answer was lost, the next round tells which decline arrived. Its text cannot, as it is redacted.
 function catchUp() {
-  const decline = JSON.parse(localStorage.getItem(SENT));
-  const request = decline && document.querySelector(`#round-${decline.round} .request`)?.textContent;
-  if (request && [decline.reason, ...decline.comments.map(({ body }) => body)].every((text) => request.includes(text.trim()))) {
-    delivered(decline);
+  for (const key of Object.keys(localStorage).filter((key) => key.startsWith(SENT))) {
+    const decline = JSON.parse(localStorage.getItem(key));
+    const round = byId(`round-${decline.round}`);
+    if (round?.dataset.decline === decline.id) delivered(decline);
+    else if (round) localStorage.removeItem(key);
   }
   showReason();
 }
@@ -56,6 +58,7 @@ if (goal) {
   addEventListener("submit", warnOfUnsent, true);
   addEventListener("sending", onSending, true); // it does not bubble
   addEventListener("answered", ({ target }) => target.id === "decline" && delivered(sent));
+  addEventListener("refused", ({ target, detail }) => target.id === "decline" && detail.status < 500 && localStorage.removeItem(SENT + sent.id));
   addEventListener("morphed", () => byId("changes") && catchUp());
   addEventListener("storage", showReason);
   if (byId("reason")?.value && !reason()) localStorage.setItem(REASON, byId("reason").value); // typed before this script came
