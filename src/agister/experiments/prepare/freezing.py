@@ -54,7 +54,8 @@ def freeze(
         commit: tree for commit, tree in trees.items() if bundle.blob(tree).exists()
     }
     originals.digests |= {readable(file.path): file.digest for file in document.sources}
-    originals.variant_folders += [each.folder for each in variants.values() if each.folder]
+    for folder in filter(None, (each.folder for each in variants.values())):
+        originals.hide(folder)
     for task in experiment.tasks:
         originals.keep_from_attempts(grader_files(task, layer).values())
     frozen_variants, frozen_tasks, solutions = [], [], {}

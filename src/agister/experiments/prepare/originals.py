@@ -7,8 +7,10 @@ from agister.common.errors import AgisterError, reason
 from agister.common.exact_text import readable
 from agister.common.size_limits import TooLarge, read_limited
 from agister.engine.project import Project
+from agister.engine.workspace.excluded_files import inner_prefixes
 from agister.experiments.bundle import Bundle
 from agister.experiments.model import FrozenFile
+from agister.settings.layers import FOLDER
 from agister.settings.skills.folder import MAX_BYTES
 
 
@@ -23,7 +25,9 @@ class Originals:
         self.bases: dict[str, str] = {}
         self.trees: dict[str, str] = {}
         self.private: set[Path] = set()  # the graders' files
-        self.variant_folders: list[Path] = []
+        self.hidden = {f"{FOLDER}/"}  # from the worktree's root, each with a slash at its end
+        for folder in self.layer_folders():
+            self.hide(folder)
 
     def note(self, path: Path | str, file: FrozenFile) -> FrozenFile:
         self.digests[name := readable(str(path))] = file.digest
@@ -51,5 +55,12 @@ class Originals:
         """List the user's layers, the home first."""
         return [Path(str(layer.folder)) for layer in self.project.settings.layers[1:]]
 
+    def hide(self, path: Path) -> None:
+        """Leave a file or a folder out of every task's files."""
+        prefixes = inner_prefixes(path, self.project.root)
+        self.hidden.update(each for each in prefixes if not each.startswith(f"{FOLDER}/"))
+
     def keep_from_attempts(self, paths: Iterable[Path]) -> None:
-        self.private |= {each for path in paths for each in (path, path.resolve())}
+        for path in paths:
+            self.private.add(path.resolve())
+            self.hide(path)

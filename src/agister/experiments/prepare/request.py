@@ -31,7 +31,7 @@ def frozen_request(bundle: Bundle, slot: Slot, checkout: Path) -> Request:
         raise AgisterError(cause, "undo that", "prepare it again", category="conflict")
     if (checkout / ".git").is_dir():
         _place_scripts(bundle, variant.settings, checkout)
-    params = task.params | task.text | variant.params
+    params = task.params | variant.params | task.text
     documents = {"goals.yaml": json.dumps(_fork_setup(task))}
     if variant.command is not None:
         workflow = _command_workflow(variant.command, params, variant.timeout)
@@ -39,7 +39,7 @@ def frozen_request(bundle: Bundle, slot: Slot, checkout: Path) -> Request:
     return Request(
         workflow=variant.workflow or COMMAND_WORKFLOW,
         params=params,
-        text_params=[name for name in task.text if name not in variant.params],
+        text_params=list(task.text),
         cwd=str(checkout),
         timeout=variant.timeout,
         max_cost_usd=variant.max_cost_usd,

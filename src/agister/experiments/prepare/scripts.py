@@ -6,15 +6,21 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from agister.common.errors import AgisterError
+from agister.common.errors import AgisterError, BadValue
 from agister.common.exact_text import readable
 from agister.common.files import file_digest
 from agister.engine.workspace.command_scripts import read_start, words_in
+from agister.experiments.checkout.names import require_plain_name
 from agister.experiments.model import Files
 from agister.experiments.prepare.originals import Originals
-from agister.settings.files import DOCUMENT_SUFFIXES, listed, scan
+from agister.plan.experiment.layer_files import files_named, worktree_around
+from agister.settings.files import DOCUMENT_SUFFIXES, FOLDERS, SINGLES, listed
+from agister.settings.skills.folder import is_within
 
 _IN_HOME = re.compile(r"""\$\{?AGISTER_HOME(?::-[^}]*)?\}?["']?/""")
+_QUOTED = re.compile(r"""(["'])([^"'\n]+)\1""")
+_LONGEST_PATH = 4096
+_SETTINGS = {*FOLDERS.values(), *(name + end for name in SINGLES for end in DOCUMENT_SUFFIXES)}
 
 
 class Scripts(NamedTuple):
@@ -34,56 +40,71 @@ def texts_in(value: Any) -> Iterator[str]:
 
 
 def freeze_scripts(
-    originals: Originals, texts: Iterable[str], folders: list[Path], *, for_grader: bool = False
+    originals: Originals, texts: Iterable[str], layers: list[Path], *, for_grader: bool = False
 ) -> Scripts:
-    """Freeze each file in `folders` that the texts name, each that those name, and so on."""
-    root, scripts = originals.project.root, Scripts({}, {})
-    home = originals.layer_folders()[0]
+    """Freeze each file in `layers` that the texts name, each that those name, and so on."""
+    root, home = originals.project.root, originals.layer_folders()[0]
+    scripts, seen = Scripts({}, {}), set[Path]()
     pending: list[tuple[str, Path | None]] = [(text, None) for text in texts]
-    seen: set[Path] = set()
     while pending:
         text, script = pending.pop()
-        for written in _paths_in(_IN_HOME.sub(lambda _: f"{home}/", text), script, root, folders):
-            path = Path(os.path.normpath(root / written))
-            is_in_layer = any(map(path.is_relative_to, folders))
-            if written in seen or not is_in_layer or not os.path.isfile(path):  # noqa: PTH113 (Path raises for a long name)
-                continue
-            seen.add(written)
-            if path.parent.name == "experiments" and path.suffix in DOCUMENT_SUFFIXES:
-                continue
-            if path.resolve() in originals.private and not for_grader:
-                if script:
-                    continue
-                cause = f"{path} is a grader's file, so an attempt cannot use it"
-                raise AgisterError(cause, "give the attempt a copy of its own")
-            if written.is_absolute() or not path.is_relative_to(root):
-                scripts.pinned[_shown(path)] = originals.freeze_file(path).digest
-            else:
-                scripts.copied[str(path.relative_to(root))] = originals.freeze_file(path)
-            if "\0" not in (start := read_start(path)):
-                pending.append((start, written))
+        text = _IN_HOME.sub(lambda _: f"{home}/", text)
+        for written in _paths_in(text, script, root, layers):
+            for name in sorted(set(_files_at(written, root, layers)) - seen):
+                path = root / name
+                if path.resolve() in originals.private and not for_grader:
+                    if script or name != written:
+                        continue
+                    cause = f"{path} is a grader's file, so an attempt cannot use it"
+                    raise AgisterError(cause, "give the attempt a copy of its own")
+                seen.add(name)
+                if name.is_absolute():
+                    scripts.pinned[_shown(path)] = originals.freeze_file(path).digest
+                else:
+                    require_plain_name(str(name))
+                    scripts.copied[str(name)] = originals.freeze_file(path)
+                if "\0" not in (start := read_start(path)):
+                    pending.append((start, name))
     return scripts
 
 
-def _paths_in(text: str, script: Path | None, root: Path, folders: list[Path]) -> Iterator[Path]:
-    """Yield what may be paths. A script may also name, or import, a file beside itself."""
-    words = dict.fromkeys(word.rstrip(".") for word in words_in(text))
-    # A path with a space is one argument, or stands in quotes.
-    wholes = [text, *(found[1] for found in re.findall(r"""(["'])([^"'\n]+)\1""", text))]
-    for word in (*words, *wholes):
-        if "/" in word and "\0" not in word and len(word) < 4096:
-            yield Path(word)
-            if word.startswith("/"):  # as after "$PWD" or "$(git rev-parse --show-toplevel)"
-                yield Path(word.lstrip("/"))
-    if script is None:
-        return
-    folder = Path(os.path.normpath(root / script.parent))
-    settings = {str(file) for ref, file in scan(folder) if ref} if folder in folders else set()
-    for entry in listed(folder):
-        is_named = entry.name in words or Path(entry.name).stem in words
-        if is_named and str(entry) not in settings:
-            yield script.parent / entry.name
-    yield from (script.parent / word.lstrip("/") for word in words if "/" in word)
+def _paths_in(text: str, script: Path | None, root: Path, layers: list[Path]) -> list[Path]:
+    """List what may be paths. A script may also name, or import, what lies beside it."""
+    words = {word.rstrip(".") for word in words_in(text)}
+    wholes = {text, *(found[1] for found in _QUOTED.findall(text))}  # a path may hold a space
+    paths = {w for w in words | wholes if "/" in w and "\0" not in w and len(w) < _LONGEST_PATH}
+    found = {*paths, *(path.lstrip("/") for path in paths)}  # as after "$PWD"
+    if script:
+        folder = root / script.parent
+        beside = {entry.name for entry in listed(folder)} - (
+            _SETTINGS if folder in layers else set()
+        )
+        named = {name for name in beside if name in words or Path(name).stem in words}
+        named |= {path.lstrip("/") for path in paths if Path(path).name}
+        found |= {f"{script.parent}/{name}" for name in named}
+    return sorted({Path(os.path.normpath(path)) for path in found})
+
+
+def _files_at(written: Path, root: Path, layers: list[Path]) -> list[Path]:
+    """List the file of a layer that a path names, or the files of a folder inside one."""
+    path = root / written
+    layer = next((each for each in reversed(layers) if each in path.parents), None)
+    if layer is None or ".." in written.parts:
+        return []
+    if path.parent.name == "experiments" and path.suffix in DOCUMENT_SUFFIXES:
+        return []
+    inner = str(path.relative_to(layer))
+    if os.path.isfile(path):  # noqa: PTH113 (Path raises for a long name)
+        worktree = worktree_around(layer)
+        if worktree and not is_within(path, layer, worktree):
+            raise AgisterError(f"{path} is a link out of the worktree", "copy the file in")
+        return [written]
+    if written.is_absolute() or inner in _SETTINGS or not os.path.isdir(path):  # noqa: PTH112
+        return []
+    try:
+        return [written / name for name in files_named(layer, inner)]
+    except BadValue as error:
+        raise AgisterError(error.cause, error.fix) from None
 
 
 def _shown(path: Path) -> str:

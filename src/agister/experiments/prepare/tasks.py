@@ -5,14 +5,14 @@ from pathlib import Path, PurePosixPath
 from agister.common.errors import AgisterError
 from agister.common.exact_text import readable
 from agister.engine.workspace.command_scripts import read_start
-from agister.engine.workspace.excluded_files import inner_prefixes
 from agister.experiments.checkout.commits import freeze_commit
+from agister.experiments.checkout.names import require_plain_name
 from agister.experiments.checkout.selections import freeze_selection
 from agister.experiments.grading.patterns import USUAL_PATTERNS
 from agister.experiments.model import Files, FrozenGrader, FrozenTask
 from agister.experiments.prepare.originals import Originals
 from agister.experiments.prepare.scripts import freeze_scripts, texts_in
-from agister.plan.experiment.layer_files import grader_sources
+from agister.plan.experiment.layer_files import files_named
 from agister.plan.sandbox.rules import combined
 from agister.settings.files import Ref
 from agister.settings.formats.experiment import Experiment, ExperimentTask
@@ -36,6 +36,8 @@ def freeze_task(
     commands = [task.grader.command, *task.checks.values(), *map(read_start, sources.values())]
     grading = freeze_scripts(originals, commands, folders, for_grader=True)
     placed = {target: originals.freeze_file(source) for target, source in sources.items()}
+    for path in placed:
+        require_plain_name(path)
     return FrozenTask(
         name=task.name,
         tree=bundle.add_tree(_starting_files(originals, task) | own.copied),
@@ -63,7 +65,7 @@ def grader_files(task: ExperimentTask, layer: Path) -> dict[str, Path]:
     return {
         str(PurePosixPath(target, inner)): path
         for target, source in task.grader.files.items()
-        for inner, path in grader_sources(layer, source).items()
+        for inner, path in files_named(layer, source).items()
     }
 
 
@@ -91,13 +93,16 @@ def _starting_files(originals: Originals, task: ExperimentTask) -> Files:
         if commit not in originals.trees:
             originals.trees[commit] = freeze_commit(bundle, project.repository, commit)
         tree = originals.trees[commit]
-    hidden = [*originals.layer_folders(), *originals.variant_folders, *originals.private]
-    prefixes = (f"{FOLDER}/", *(p for path in hidden for p in inner_prefixes(path, project.root)))
+    prefixes = tuple(originals.hidden)
     files = {
         path: file
         for path, file in bundle.tree(tree).items()
         if not f"{path}/".startswith(prefixes) and f"/{FOLDER}/experiments/" not in path
     }
+    if not files and task.base is None:
+        raise AgisterError(
+            "selects only settings, which no attempt gets", "name the files to work on"
+        )
     for path in files if task.base is None else ():
         originals.note(project.root / path, files[path])
     return files

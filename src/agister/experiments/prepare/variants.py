@@ -5,6 +5,7 @@ from pathlib import Path
 
 from msgspec import to_builtins
 
+from agister.experiments.checkout.names import require_plain_name
 from agister.experiments.model import Files, FrozenVariant
 from agister.experiments.prepare.originals import Originals
 from agister.experiments.prepare.scripts import freeze_scripts, texts_in
@@ -30,6 +31,8 @@ def freeze_variant(
     folders = [Path(str(layer.folder)) for layer in resolved.settings.layers[1:]]
     scripts = freeze_scripts(originals, texts_in(values), folders)
     files |= {f"{WORKTREE}/{path}": file for path, file in scripts.copied.items()}
+    for path in files:
+        require_plain_name(path)
     return FrozenVariant(
         name=name,
         workflow=variant.workflow,

@@ -14,7 +14,7 @@ from agister.experiments.bundle import Bundle
 from agister.experiments.model import ExperimentPlan, FrozenVariant
 from agister.plan.experiment.check import ResolvedExperiment
 from agister.plan.model import ApprovalStep, CommandStep, Plan, steps_in
-from agister.settings.files import DOCUMENT_SUFFIXES
+from agister.settings.files import DOCUMENT_SUFFIXES, Ref
 from agister.settings.frozen import SERVERS, WORKTREE
 
 
@@ -31,6 +31,9 @@ def plan_warnings(
         steps = steps_in(workflow.steps) if workflow else ()
         if asking := [step.node for step in steps if isinstance(step, ApprovalStep)]:
             yield f"variant {variant.name} asks a person at {listing(asking)}, and none will answer"
+    goals = resolved.variants[variants[0].name].settings.get(Ref("goals", "goals"))
+    if goals and goals.value and goals.value.copy:
+        yield f"no attempt gets what goals.yaml copies ({listing(goals.value.copy)})"
     if secret := _files_with_secrets(bundle, variants):
         held = f"the bundle holds {listing(secret)}, where there seems to be a secret"
         yield f"{held}; pass it by the environment before you share the bundle"

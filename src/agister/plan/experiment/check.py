@@ -9,7 +9,7 @@ from agister.common.errors import BadValue
 from agister.common.text import is_blank
 from agister.plan.cursor import Cursor
 from agister.plan.documents.process import INTERPOLATION
-from agister.plan.experiment.layer_files import grader_sources, layer_folder, leaves_folder
+from agister.plan.experiment.layer_files import files_named, layer_folder, leaves_folder
 from agister.plan.experiment.variants import ResolvedVariant, resolve_variant
 from agister.plan.sandbox.check import check_sandbox
 from agister.settings.formats.experiment import Experiment, ExperimentTask, Variant
@@ -114,7 +114,8 @@ def _check_grader(here: Cursor, task: ExperimentTask) -> None:
             entry.refuse("is not a path inside the checkout", "give a path from its root")
             continue
         try:
-            grader_sources(layer_folder(entry), source)
+            if not files_named(layer_folder(entry), source):
+                entry.refuse(f"the folder {source} holds no file", "put the grader's files there")
         except BadValue as error:
             entry.refuse(error.cause, error.fix)
         if path in placed:

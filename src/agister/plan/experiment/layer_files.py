@@ -33,8 +33,8 @@ def worktree_around(layer: Path) -> Path | None:
     return next((folder for folder in layer.parents if (folder / ".git").exists()), None)
 
 
-def grader_sources(layer: Path, source: str) -> dict[str, Path]:
-    """List a grader's file as "", or a folder's files by their paths in it. Raises BadValue."""
+def files_named(layer: Path, source: str) -> dict[str, Path]:
+    """List a layer's file as "", or a folder's files by their paths in it. Raises BadValue."""
     if leaves_folder(source) or not PurePosixPath(source).parts:
         raise BadValue(f"{source!r} is not a path inside {layer}", "give a path from that folder")
     path, worktree = layer / source, worktree_around(layer)
@@ -56,8 +56,6 @@ def grader_sources(layer: Path, source: str) -> dict[str, Path]:
     if skipped:
         cause = f"{skipped[0].file} is no regular file, or is a link out of the worktree"
         raise BadValue(cause, "copy the file in")
-    if not found:
-        raise BadValue(f"{path} holds no file", "put the grader's files there")
     if size > MAX_BYTES:
         raise BadValue(f"{path} is over the limit of {MAX_BYTES // MIB} MiB", "make it smaller")
     return found

@@ -131,6 +131,8 @@ def _check_params(
     for path, task in tasks.items():
         there = structs.replace(here, path=path)
         known = [check_known(there.at(f), getattr(task, f)) for f in ("text", "params")]
+        for name in sorted(task.text.keys() & variant.params.keys()):
+            here.at("params", name).refuse("would replace a task's text", "give it once")
         given = {*variant.params, *task.params, *task.text}
         missing = [name for name in required if name not in given]
         if missing and is_whole and all(known):
