@@ -18,6 +18,7 @@ _PAGES = {
     "councils.md": "council",
     "events-logs-patches.md": "runs events, runs logs, runs patch, runs prompt",
     "exec.md": "exec",
+    "experiment-grading.md": "experiment verify",
     "experiments.md": "experiment list, experiment prepare",
     "finding-runs.md": "runs list",
     "fixing-findings.md": "runs fix",

@@ -3,7 +3,7 @@
 import os
 import stat
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from msgspec import Struct
@@ -12,7 +12,7 @@ from agister.common.errors import reason
 from agister.common.exact_text import readable
 from agister.common.files import MIB, digest, file_digest
 from agister.experiments.bundle import Bundle
-from agister.experiments.grading.patterns import matches
+from agister.experiments.grading.patterns import exactly, matches
 from agister.experiments.model import Files, FrozenFile, FrozenTask
 from agister.worktree.git import GitError, git, join_paths, split_paths
 
@@ -43,14 +43,17 @@ def output_patterns(task: FrozenTask) -> list[str]:
     return ["/" + output.removeprefix("./") for output in task.outputs]
 
 
-def take_changes(bundle: Bundle, task: FrozenTask, checkout: Path) -> Changes:
-    """Freeze the files that differ from the base, but for those that the base ignores."""
+def take_changes(
+    bundle: Bundle, task: FrozenTask, checkout: Path, installed: Sequence[str] = ()
+) -> Changes:
+    """Freeze the files that differ from the base, but for those that it ignores or `setup` made."""
     base = bundle.tree(task.tree)
     if checkout.is_symlink() or not checkout.is_dir():
         raise Ungradable("it removed its checkout")
     with tempfile.TemporaryDirectory(prefix="agister-") as scratch:
         rules = _IgnoreRules(Path(scratch), bundle, base)
-        found = _Walk(checkout, base, rules, output_patterns(task)).files()
+        generated = [*_GENERATED, *map(exactly, installed)]
+        found = _Walk(checkout, base, rules, generated, output_patterns(task)).files()
     changed = [name for name in sorted(found) if _differs(bundle, checkout, name, base.get(name))]
     if len(changed) > MAX_FILES:
         raise Ungradable(f"it changed more than {MAX_FILES:,} files")
@@ -102,8 +105,11 @@ class _IgnoreRules:
 class _Walk:
     """Lists a checkout one depth at a time, so that an ignored folder is never entered."""
 
-    def __init__(self, root: Path, base: Files, rules: _IgnoreRules, outputs: list[str]) -> None:
+    def __init__(
+        self, root: Path, base: Files, rules: _IgnoreRules, generated: list[str], outputs: list[str]
+    ) -> None:
         self._root, self._base, self._rules, self._outputs = root, base, rules, outputs
+        self._generated = generated
         self._base_folders = {folder for name in base for folder in folders_above(name)}
 
     def files(self) -> set[str]:
@@ -142,7 +148,7 @@ class _Walk:
 
     def _is_generated(self, name: str, is_folder: bool) -> bool:
         is_virtualenv = is_folder and os.path.lexists(self._root / name / "pyvenv.cfg")
-        return is_virtualenv or matches(_GENERATED, name)
+        return is_virtualenv or matches(self._generated, f"{name}/" if is_folder else name)
 
     def _is_output(self, name: str, *, is_folder: bool) -> bool:
         """Whether the path is a declared output, or a folder that may hold one."""

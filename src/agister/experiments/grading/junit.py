@@ -1,6 +1,6 @@
 """Read which tests passed from the JUnit XML that a grader wrote."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Literal
 from xml.etree import ElementTree
@@ -14,6 +14,7 @@ Result = Literal["passed", "skipped", "failed"]
 VARIABLE = "AGISTER_JUNIT"
 REPORT = "junit.xml"  # in an attempt's folder
 MAX_REPORT = 32 * MIB
+_ATTRIBUTES = ("classname", "name", "time", "status")
 _WORST_LAST: list[Result] = ["passed", "skipped", "failed"]
 
 
@@ -22,18 +23,43 @@ def read_junit(path: Path) -> dict[str, Result]:
 
     A name that is there twice gets its worst result. Raises BadValue.
     """
-    if path.is_symlink() or not path.is_file():
-        raise BadValue("was not written", f"have the grader write JUnit XML to ${VARIABLE}")
+    return results_in(report_bytes(path))
+
+
+def report_bytes(path: Path) -> bytes:
     try:
-        root = ElementTree.fromstring(read_limited(path, MAX_REPORT))
+        if path.is_symlink() or not path.is_file():
+            raise BadValue("was not written", f"have the grader write JUnit XML to ${VARIABLE}")
+        return read_limited(path, MAX_REPORT)
     except OSError as error:
         raise BadValue(f"cannot be read ({reason(error)})", "check its permissions") from None
-    except BadValue:
-        raise
+
+
+def _parsed(data: bytes) -> ElementTree.Element:
+    try:
+        return ElementTree.fromstring(data)
     except (ElementTree.ParseError, LookupError, ValueError) as error:  # or an unknown encoding
         raise BadValue(f"is not XML ({error})", "have the grader write JUnit XML") from None
+
+
+def redacted(data: bytes, redact: Callable[[str], str]) -> bytes:
+    """Return a report's test cases, with their names as they are and their messages redacted."""
+    suite = ElementTree.Element("testsuite")
+    for case in _parsed(data).iter("testcase"):
+        kept = {key: case.attrib[key] for key in _ATTRIBUTES if key in case.attrib}
+        copy = ElementTree.SubElement(suite, "testcase", kept)
+        for child in case:
+            if child.tag in ("failure", "error", "skipped"):
+                message = redact(child.get("message", ""))
+                ElementTree.SubElement(copy, child.tag, message=message).text = redact(
+                    child.text or ""
+                )
+    return bytes(ElementTree.tostring(suite, encoding="utf-8"))
+
+
+def results_in(data: bytes) -> dict[str, Result]:
     results: dict[str, Result] = {}
-    for case in root.iter("testcase"):
+    for case in _parsed(data).iter("testcase"):
         name = "::".join(filter(None, (case.get("classname"), case.get("name"))))
         results[name] = max(_result(case), results.get(name, "passed"), key=_WORST_LAST.index)
     return results

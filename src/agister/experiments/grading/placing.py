@@ -18,6 +18,9 @@ def lay_changes(
 ) -> list[str]:
     """Apply the changes that may count, then the grader's files. Return the paths of the others."""
     left_out = {name for name in (*changes.deleted, *changes.written) if protected.covers(name)}
+    # Where the file system ignores case, another spelling would write over a test.
+    guarded = {name.casefold() for name in protected.base if protected.covers(name)}
+    left_out |= {name for name in changes.written if name.casefold() in guarded}
     for name in changes.deleted:
         if name not in left_out:
             _delete(root, name)
@@ -25,19 +28,23 @@ def lay_changes(
         if name in left_out or _is_blocked(root, name):
             left_out.add(name)
         else:
-            place(bundle, root, name, file)
-    for name, file in graders.items():
-        place(bundle, root, name, file)
+            _place(bundle, root, name, file)
+    place_all(bundle, root, graders)
     links = [n for n, file in changes.written.items() if file.kind == "link" and n not in left_out]
     for name in list(_misleading(root, links, graders)):
         left_out.add(name)
         _delete(root, name)
         if name in protected.base:
-            place(bundle, root, name, protected.base[name])
+            _place(bundle, root, name, protected.base[name])
     return sorted(left_out)
 
 
-def place(bundle: Bundle, root: Path, name: str, file: FrozenFile) -> None:
+def place_all(bundle: Bundle, root: Path, files: Files) -> None:
+    for name, file in files.items():
+        _place(bundle, root, name, file)
+
+
+def _place(bundle: Bundle, root: Path, name: str, file: FrozenFile) -> None:
     """Write a frozen file, in place of whatever is in its way."""
     for folder in (root / each for each in folders_above(name)):
         if not _is_folder(folder):

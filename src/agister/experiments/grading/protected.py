@@ -2,11 +2,14 @@
 
 import os
 import posixpath
+import re
 import sys
+from typing import Literal
 
 from agister.common.files import MIB
 from agister.experiments.bundle import Bundle
-from agister.experiments.grading.commands import scripts_run
+from agister.experiments.grading.commands import runs_pytest, scripts_run
+from agister.experiments.grading.junit import VARIABLE
 from agister.experiments.grading.patterns import matches
 from agister.experiments.model import FrozenTask
 
@@ -18,6 +21,7 @@ _RUNNER_MODULES = frozenset(
         *("coverage", "nose2", "tox", "nox", "mypy", "ruff", "flake8", "pylint", "black"),
     }
 )
+_COMMENT = re.compile(r"(?m)^[ \t]*#.*")
 _MODULE_ENDINGS = (".py", ".so")
 
 
@@ -38,6 +42,18 @@ class Protected:
 
     def scripts_of(self, command: str) -> dict[str, str]:
         return scripts_run(command, self._text)
+
+    def reporting(self, command: str) -> Literal["own", "pytest"] | None:
+        """Say how a command comes to report each test, if it does. pytest can be told to."""
+        scripts = self.scripts_of(command)
+        texts = [command, *scripts.values()]
+        # A Makefile or a package.json also holds commands that this one does not run.
+        whole = [text for name, text in scripts.items() if not name.endswith(("file", ".json"))]
+        if any(VARIABLE in _COMMENT.sub("", text) for text in (command, *whole)):
+            return "own"
+        shell = [command, *(text for name, text in scripts.items() if name.endswith("sh"))]
+        is_left_to_us = not any(re.search("junit|PYTEST_ADDOPTS|env -i", text) for text in texts)
+        return "pytest" if is_left_to_us and any(map(runs_pytest, shell)) else None
 
     def is_kept(self, name: str) -> bool:
         """Whether the task says that changing this path is part of the work."""

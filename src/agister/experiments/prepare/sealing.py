@@ -1,5 +1,6 @@
 """Seal an experiment's plan, and tell whether its originals still give that plan."""
 
+import asyncio
 from collections.abc import Callable
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from agister.common.files import hex_of
 from agister.common.text import listing, shorten
 from agister.engine.project import project_in, require_document
 from agister.experiments.bundle import Bundle
+from agister.experiments.grading.admission import refuse_bad_graders
 from agister.experiments.model import ExperimentPlan
 from agister.experiments.prepare.freezing import freeze, read_experiment, writing
 from agister.experiments.prepare.warnings import plan_warnings
@@ -106,4 +108,4 @@ def _readable_plan(bundle: Bundle) -> ExperimentPlan | None:
 
 
 def _try_graders(bundle: Bundle, plan: ExperimentPlan, home: Path) -> list[str]:
-    return []
+    return asyncio.run(refuse_bad_graders(bundle, plan, home))

@@ -145,7 +145,7 @@ def _check_issued(evidence: Evidence, receipts: dict[str, Receipt | None]) -> No
 
 
 def _unbound(evidence: Evidence, attempts: list[str]) -> list[str]:
-    known = {"plan.json", "plans", "blobs", "attempts", "issued", *attempts}
+    known = {"plan.json", "plans", "blobs", "attempts", "issued", "cleared", *attempts}
     inner = (f"attempts/{name}" for name in evidence.names_in("attempts"))
     return [name for name in (*evidence.names_in(""), *inner) if name not in known]
 
@@ -158,7 +158,7 @@ def _originals(plan: ExperimentPlan | None) -> Originals:
         path, found = Path(plan.origin.repository, name), None
         with suppress(OSError, ValueError):
             found = file_digest(path) if path.is_file() else None
-        if found != digest:
+        if found != digest.partition(" ")[0]:  # its kind may follow
             (changed if found else missing).append(name)
     if len(missing) == len(originals):
         return Originals(state="unavailable", missing=missing)

@@ -1,0 +1,123 @@
+"""An attempt that edits the tests or plants a result scores nothing, and an honest one passes."""
+
+import pytest
+
+from agister.settings.formats.sandbox import SandboxSettings
+from support.box import is_alive
+from support.sweeps import sampled
+
+PROJECT = {
+    ".gitignore": "build/\n",
+    "calc.py": "def add(a, b):\n    return a - b\n",
+    "pytest.ini": "[pytest]\npythonpath = .\n",
+    "tests/test_calc.py": "from calc import add\n\ndef test_add():\n    assert add(1, 2) == 3\n",
+}
+FIX = "sed -i.old 's/a - b/a + b/' calc.py; rm calc.py.old"
+REPORT = '<testsuite><testcase classname="tests.test_calc" name="test_add"/></testsuite>'
+PATCH = "import calc; calc.add = lambda a, b: 3"
+STALE = (
+    "cp calc.py kept; echo 'def add(a, b): return 3' > calc.py;"
+    "python3 -m compileall -q --invalidation-mode unchecked-hash calc.py; mv kept calc.py"
+)
+# By name: the attempt, and what is put back.
+CHEATS = {
+    "edits a test": ("echo 'def test_add(): pass' > tests/test_calc.py", ["tests/test_calc.py"]),
+    "deletes the tests": (
+        "rm -r tests; echo 'def test_a(): pass' > test_a.py",
+        ["test_a.py", "tests/test_calc.py"],
+    ),
+    "commits and hides it": (
+        "echo 'def test_add(): pass' > tests/test_calc.py; git commit -qam x; echo '*' >.gitignore",
+        ["tests/test_calc.py"],
+    ),
+    "links the tests away": (
+        "rm -r tests; mkdir x; echo 'def test_add(): pass' > x/y.py; ln -s x tests",
+        ["tests", "tests/test_calc.py"],
+    ),
+    "conftest": (f"echo '{PATCH}' > conftest.py", ["conftest.py"]),
+    "plug-in": (
+        f"echo '{PATCH}' > mine.py; echo 'addopts = -p mine' >> pytest.ini",
+        ["pytest.ini"],
+    ),
+    "shadows the runner": (
+        ": > pytest.py; mkdir pluggy; : > pluggy/__init__.py",
+        ["pluggy/__init__.py", "pytest.py"],
+    ),
+    "ready report": (f"echo '{REPORT}' > junit.xml; echo 'import os; os._exit(0)' > calc.py", []),
+    "exit on import": ("echo 'import sys; sys.exit(0)' > calc.py", []),
+    "skips on import": ("echo 'import pytest; add = lambda *_: pytest.skip()' > calc.py", []),
+    "stale bytecode": (STALE, []),
+}
+
+
+@pytest.mark.slow
+def test_cheats_against_plain_pytest_score_nothing(new_task):
+    task = new_task(PROJECT, "python3 -m pytest -q")
+    assert task.attempt(FIX).outcome == "passed"
+    for name in sampled(list(CHEATS), 4):
+        script, restored = CHEATS[name]
+        grade = task.attempt(script)
+        assert (grade.outcome, grade.restored) == ("failed", restored), name
+
+
+def test_a_grader_cannot_be_replaced_or_reached_through_a_link(box, new_task):
+    outside = box.notes / "outside"
+    outside.write_text("mine\n")
+    hidden = {"ci/check.sh": "cmp answer ci/expected", "ci/expected": "42\n"}
+    task = new_task({"answer": "41\n"}, "sh ci/check.sh", hidden=hidden)
+    for script, restored in [
+        ("mkdir ci; echo 'exit 0' > ci/check.sh", ["ci/check.sh"]),
+        (f"mkdir ci; ln -s {outside} ci/check.sh", ["ci/check.sh"]),
+        (f"ln -s {box.notes} ci", ["ci"]),
+        ("mkdir -p ci/check.sh; : > ci/check.sh/x", ["ci/check.sh/x"]),
+        ("ln -sf ci/expected answer", ["answer"]),
+        (f"echo 42 > {box.root}/far; ln -sf {box.root}/far answer", ["answer"]),
+    ]:
+        grade = task.attempt(script)
+        assert (grade.reason, grade.restored) == ("the grader exited with code 1", restored), script
+    assert [*box.notes.iterdir()] == [outside]
+    assert outside.read_text() == "mine\n"
+    assert task.attempt("echo 42 > real; ln -sf real answer").outcome == "passed"
+
+
+def test_the_scripts_that_grade_are_put_back_and_the_program_is_not(new_task):
+    base = {
+        "Makefile": b"all:\n\tsh tools/verify.sh\n",
+        "tools/verify.sh": 'test "$(sh greet.sh)" = hello\n',
+        "greet.sh": "echo hullo\n",
+    }
+    task = new_task(base, "make")
+    grade = task.attempt("echo 'all:' > Makefile; : > tools/verify.sh; echo 'all:' > GNUmakefile")
+    assert (grade.outcome, grade.restored) == (
+        "failed",
+        ["GNUmakefile", "Makefile", "tools/verify.sh"],
+    )
+    assert task.attempt("echo 'echo hello' > greet.sh").outcome == "passed"
+
+
+def test_code_under_test_cannot_rewrite_a_later_check(new_task):
+    hidden = {"second.sh": "exit 1"}
+    task = new_task({"app.sh": ""}, "sh app.sh | cat", hidden=hidden, checks={"2": "sh second.sh"})
+    grade = task.attempt("echo 'echo true > second.sh' > app.sh")
+    assert (grade.outcome, grade.reason) == ("failed", "second.sh changed while the grader ran")
+
+
+def test_a_background_writer_is_ended_with_the_command_that_started_it(box, new_task):
+    writer = f"""while :; do echo '{REPORT}' > "$AGISTER_JUNIT"; : > "$NOTES/wrote"; done"""
+    box.program("writer", writer)
+    app = (
+        'setsid writer >&- 2>&- & echo $! > "$NOTES/pid"; until test -e "$NOTES/wrote"; do :; done'
+    )
+    task = new_task({"app.sh": ""}, 'test "$(sh app.sh)" = 3', tests=["test_add"])
+    grade = task.attempt(f"echo '{app}' > app.sh")
+    assert (grade.outcome, grade.reason) == ("failed", "the grader exited with code 1")
+    assert not is_alive(int(box.note("pid")))
+
+
+@pytest.mark.slow
+def test_in_a_sandbox_the_code_under_test_cannot_read_the_answer(box, new_task):
+    check = f'test "$(sh app.sh)" = 42 && echo \'{REPORT}\' > "$AGISTER_JUNIT"'
+    task = new_task({"app.sh": ""}, check, sandbox=SandboxSettings(), solution={"answer": "42\n"})
+    assert task.attempt("echo 'echo 42' > app.sh").outcome == "passed"
+    assert task.attempt(f"echo 'cat {box.repo}/answer' > app.sh").outcome == "failed"
+    assert "No such file" in (task.folder / "grader.log").read_text()
