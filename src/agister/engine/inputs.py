@@ -167,6 +167,8 @@ class Values:
                 raise FileNotFoundError
             if isinstance(place, bytes):
                 return place
+            if self._request.apart and path.is_relative_to(self._workspace.origin.root):
+                self._require_own_file(place, typed)
             data = read_limited(place, MAX_INPUT, self._request.timeout)
         except TooLarge:
             raise _too_long() from None
@@ -186,12 +188,22 @@ class Values:
             self._read_once[path] = data
         return data
 
+    def _require_own_file(self, place: Path, typed: str) -> None:
+        """Refuse a link that leads out. An agent may have made it, to be handed what is hidden."""
+        workspace = self._workspace
+        while workspace.parent and not place.is_relative_to(workspace.root):
+            workspace = workspace.parent
+        _check_inside(place, workspace.root, typed, is_named=False)
+
     def _check_form(self, value: InputValue, names: list[str], cwd: Path) -> None:
         wrong = []
         for name in names:
             if not (faults := briefs.faults(value.text, self._forms[name], cwd)):
                 referred = briefs.referenced_files(value.text, self._forms[name])
-                self.files += [cwd / path for path in referred]
+                paths = [cwd / path for path in referred]
+                if self._request.apart:  # a sandbox shows these, and an agent may have named them
+                    paths = [path for path in paths if path.is_relative_to(cwd)]
+                self.files += paths
                 return
             wrong.append(f"as form {name}, {', and '.join(faults)}")
         cause = f"{value.path or 'the text'} does not have its form: {'; '.join(wrong)}"

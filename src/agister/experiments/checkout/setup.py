@@ -19,6 +19,7 @@ from agister.engine.programs import Programs
 from agister.engine.sandbox.enclosure import SETUP_FIX, Enclosure
 from agister.experiments.checkout.confinement import Confinement
 from agister.experiments.model import FrozenTask
+from agister.plan.resolved import DEFAULT_TIMEOUT
 from agister.runtimes.protocol import exit_in_words
 from agister.supervisor.capture import BoundedLog
 from agister.supervisor.process import Program
@@ -26,7 +27,6 @@ from agister.worktree.checkout.git_config import GitConfig, config_text
 from agister.worktree.checkout.private_git import GLOBAL_CONFIG
 from agister.worktree.git import git, line, split_paths
 
-_DEFAULT_TIMEOUT = 1800.0
 _HOOKS = "core.hookspath"
 
 
@@ -74,7 +74,7 @@ async def _run(
     program = Program(["/bin/sh", "-c", command], programs.root, programs.env)
     enclosure = Enclosure(task.setup_sandbox, writes=True) if task.setup_sandbox else None
     label = f"the set-up of task {task.name}"
-    with limits.narrowed(label, task.setup_timeout or _DEFAULT_TIMEOUT) as own:
+    with limits.narrowed(label, task.setup_timeout or DEFAULT_TIMEOUT) as own:
         try:
             ended = await programs.run(program, own, output.feed, None, enclosure)
         except (OSError, ValueError) as error:
