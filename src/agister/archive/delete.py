@@ -126,7 +126,16 @@ def _prunable(
             kept[entry.run_id] = f"run {user} is using it"
         elif (goal := entry.metadata.get("goal")) in open_goals:
             kept[entry.run_id] = f"goal {goal} is neither done nor cancelled"
+        elif _is_in_unfinished_attempt(entry, store.home):
+            kept[entry.run_id] = f"experiment {entry.metadata['experiment']} has yet to grade it"
     return entries, kept
+
+
+def _is_in_unfinished_attempt(entry: Entry, home: Path) -> bool:
+    """An attempt's checkout is removed once it has its receipt."""
+    checkout = Path(entry.path or "/")
+    is_attempt = "experiment" in entry.metadata and checkout.is_relative_to(home / "attempts")
+    return is_attempt and checkout.exists()
 
 
 def delete_planned(store: Store, plan: DeletionPlan) -> DeletionPlan:

@@ -54,7 +54,7 @@ def _file_name(document: Document) -> str:
     return str(name.with_suffix(PurePath(document.sources[0].path).suffix))
 
 
-def _settings(step: CallStep) -> dict[str, str]:
+def settings_meanings(step: CallStep) -> dict[str, str]:
     """Return the meaning of each settings file of a call. A process includes its bases."""
     work = step.work
     meanings = {
@@ -88,7 +88,7 @@ def call_key(
     workspace: Workspace,
     content: str | None,
 ) -> dict[str, str]:
-    settings = _settings(step)
+    settings = settings_meanings(step)
     key = {part: digest(text) for part, text in settings.items()}
     key["the agent"] = _of([(b.profile.name, b.profile.mapping.adapter) for b in step.bindings])
     key |= {f"its {field}": _of(value) for field, value in step.binding.profile.replaced.items()}

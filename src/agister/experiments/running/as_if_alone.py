@@ -26,14 +26,11 @@ def cost_alone(attempt: StoredAttempt, runs: list[RunFolder]) -> Cost:
     return reduce(Cost.plus, own, shared_cost(shared_calls(runs, attempt.run_ids)))
 
 
-def seconds_alone(attempt: StoredAttempt, runs: list[RunFolder]) -> float | None:
-    if any(attempt.intent.runs[gone] != Cost() for gone in _deleted(attempt, runs)):
+def seconds_alone(runs: list[RunFolder], own_runs: Collection[str]) -> float | None:
+    """Return None if one of the runs has been deleted."""
+    if not runs or len(runs) < len(own_runs):
         return None
-    return round(sum(_seconds(run, attempt.run_ids) for run in runs), 3)
-
-
-def _deleted(attempt: StoredAttempt, runs: list[RunFolder]) -> set[str]:
-    return {*attempt.run_ids} - {run.record.run_id for run in runs}
+    return round(sum(_seconds(run, own_runs) for run in runs), 3)
 
 
 def _seconds(run: RunFolder, own_runs: Collection[str]) -> float:

@@ -1,6 +1,5 @@
 """Make the attempts that a plan still lacks."""
 
-import asyncio
 from collections import Counter, deque
 from collections.abc import Collection
 from pathlib import Path
@@ -10,16 +9,19 @@ from agister.common.text import suggest
 from agister.common.threads import in_thread
 from agister.engine.launcher import Launcher
 from agister.experiments.bundle import Bundle
+from agister.experiments.checkout.confinement import confinement
 from agister.experiments.comparison.reading import read_slot
 from agister.experiments.model import ExperimentPlan, Slot, slots_of
-from agister.experiments.running.attempt import Attempt, Setting
+from agister.experiments.running.attempt import Attempt
 from agister.experiments.running.budget import OutOfMoney, SharedCap
 from agister.experiments.running.folders import clear_up
 from agister.experiments.running.lock import sole_runner
 from agister.experiments.running.model import Summary
 from agister.experiments.running.preflight import check_before_spending
 from agister.experiments.running.progress import Observer, Progress, name_of
+from agister.experiments.running.setting import Setting
 from agister.experiments.running.sharing import Sharing
+from agister.experiments.running.together import together
 
 _MAX_FAULTS_IN_A_ROW = 3  # of one variant
 
@@ -49,7 +51,6 @@ async def run_experiment(
     every = slots_of(plan.sealed, series)
     slots = [slot for slot in every if slot.variant.name in (variants or known)]
     progress = Progress(observer, summary or Summary())
-    setting = Setting(bundle, plan, launcher, home, SharedCap(max_cost_usd), progress)
     async with sole_runner(bundle, plan.sealed.name):
         await in_thread(lambda: clear_up(home, bundle, series, every))
         outcomes = await in_thread(lambda: [_outcome(bundle, slot) for slot in slots])
@@ -59,6 +60,8 @@ async def run_experiment(
         progress.begin(len(slots), len(pending))
         try:
             if pending:
+                confined, cap = await confinement(bundle, plan, home), SharedCap(max_cost_usd)
+                setting = Setting(bundle, plan, launcher, home, confined, cap, progress)
                 sharing = await check_before_spending(setting, pending, parallel)
                 await _Scheduler(setting, sharing, pending).run(parallel)
         finally:
@@ -89,12 +92,7 @@ class _Scheduler:
     async def run(self, parallel: int) -> None:
         self._workers = min(parallel, len(self._chains))
         self._setting.cap.set_width(self._workers)
-        try:
-            async with asyncio.TaskGroup() as group:
-                for _ in range(self._workers):
-                    group.create_task(self._work())
-        except ExceptionGroup as errors:
-            raise errors.exceptions[0] from None
+        await together(self._work() for _ in range(self._workers))
 
     async def _work(self) -> None:
         while self._chains:

@@ -1,5 +1,6 @@
 """Where attempts work: `<home>/attempts/<bundle>/<name>/`, and clearing up there after a kill."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from agister.common.files import digest, hex_of
@@ -23,19 +24,24 @@ def owner_of(work: Path) -> str:
     return f"attempt{hex_of(digest(bytes(work)))[:16]}"
 
 
+def end_processes(home: Path, work: Path, run_ids: Iterable[str]) -> None:
+    """End those that work there, and those of these runs but for any that a person has resumed."""
+    store = Store(home)
+    for owner in (owner_of(work), *(each for each in run_ids if not store.is_live(each))):
+        ProcessTree(owner).end()
+
+
 def clear_up(home: Path, bundle: Bundle, series: str, to_keep: list[Slot]) -> None:
     """End what a dead runner left running, and remove the checkouts that nothing goes on in.
 
     Unfinished attempts of those slots keep theirs, and so do those of other series.
     """
-    store, keys = Store(home), {slot.key for slot in to_keep}
+    keys = {slot.key for slot in to_keep}
     folder = home / ATTEMPTS / bundle.folder.name
     for work in sorted(folder.glob("*")):
         attempt = bundle.folder / "attempts" / work.name
         intent = read_intent(attempt)
-        runs = [run_id for run_id in intent.runs if not store.is_live(run_id)] if intent else []
-        for owner in (owner_of(work), *runs):
-            ProcessTree(owner).end()
+        end_processes(home, work, intent.runs if intent else ())
         is_wanted = intent and (intent.series != series or work.name.partition("-")[0] in keys)
         if not is_wanted or (attempt / RECEIPT).exists():
             remove_tree(work)

@@ -19,6 +19,7 @@ class Intent(Struct, kw_only=True):
     runs: dict[str, Cost] = {}  # oldest first; the cost is here too, as a run may be deleted
     given_up: int = 0  # how many of them worked in a checkout that has been replaced
     is_set_up: bool = False
+    within_reach: str | None = None
 
 
 class Summary(Struct, kw_only=True):

@@ -8,7 +8,7 @@ from agister.experiments.model import Receipt, Slot
 from agister.experiments.running.model import Summary
 from agister.record import events
 from agister.record.costs import show_cost
-from agister.record.model import Record
+from agister.record.model import Cost, Record
 
 Observer = Callable[[str], None]
 
@@ -47,8 +47,11 @@ class Progress:
                 self.note(slot, "waiting for the provider to have capacity")
             case events.ToolApprovalRequested():
                 self.warn(f"variant {slot.variant.name} was denied a tool that needs an approval")
-            case events.WarningRaised() if event.step is None:
+            case events.WarningRaised() if event.step is None and not record.request.resume:
                 self.warn(one_line(event.message, 500))
+
+    def spent(self, cost: Cost) -> None:
+        self.summary.spent = self.summary.spent.plus(cost)
 
     def ended(self, slot: Slot, receipt: Receipt) -> None:
         summary, grade = self.summary, receipt.grade

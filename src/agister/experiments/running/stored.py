@@ -84,6 +84,9 @@ class StoredAttempt:
         """Read the runs in its present checkout, but for those that are gone."""
         return [run for run_id in self.run_ids if (run := self._read(run_id))]
 
+    def exported(self) -> list[RunFolder]:
+        return [run for run in self.runs() if run.folder.is_relative_to(self.folder)]
+
     def _read(self, run_id: str) -> RunFolder | None:
         for folder in (self.folder / RUNS / run_id, self._store.folder(run_id)):
             with suppress(AgisterError, OSError):

@@ -17,7 +17,6 @@ from agister.experiments.running.model import Summary
 from agister.record.costs import show_cost
 
 
-
 def add_arguments(parser: Parser) -> None:
     parser.value("name", "NAME", "the experiment", completes="experiment")
     parser.value("--parallel", "N", "make N attempts at once (default: 1)", type=int, default=1)

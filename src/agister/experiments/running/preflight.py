@@ -1,0 +1,122 @@
+"""All that is checked before an experiment's first attempt."""
+
+import asyncio
+from pathlib import Path
+
+from msgspec import structs
+
+from agister.common.errors import AgisterError, RunError
+from agister.common.text import listing
+from agister.common.threads import in_thread
+from agister.engine.agent import agent_cli
+from agister.engine.errors import restated
+from agister.engine.project import project_for
+from agister.experiments.checkout.repository import make_checkout
+from agister.experiments.grading.admission import refuse_bad_graders
+from agister.experiments.model import FrozenTask, Slot
+from agister.experiments.running.folders import owner_of, work_folder
+from agister.experiments.running.setting import Setting
+from agister.experiments.running.sharing import Sharing, outline_of
+from agister.experiments.running.together import together
+from agister.plan.model import ApprovalStep, Plan, steps_in
+from agister.plan.resolver import Resolver
+from agister.plan.sandbox.rules import requested
+from agister.record.errors import raised_again
+from agister.record.request import Request
+from agister.worktree.checkout.files import remove_tree
+
+
+async def check_before_spending(setting: Setting, pending: list[Slot], parallel: int) -> Sharing:
+    """Raise AgisterError unless each of these slots can start, and be graded."""
+    bundle, sealed = setting.bundle, setting.plan.sealed
+    setting.progress.say("checking the variants and the graders")
+    setting.confined.require([slot.variant for slot in pending])
+    by_task: dict[str, dict[str, Slot]] = {}
+    for slot in pending:
+        by_task.setdefault(slot.task.name, {})[slot.variant.name] = slot
+    work = work_folder(setting.home, bundle, "variants")
+    try:
+        await _make_checkout(setting, pending[0].task, work)
+        slots = (structs.replace(pending[0], variant=variant) for variant in sealed.variants)
+        plans = {s.variant.name: _plan_of(await setting.request(s, work), setting) for s in slots}
+        room = asyncio.Semaphore(parallel)
+        await together(_check_task(setting, [*s.values()], plans, room) for s in by_task.values())
+        warnings = await refuse_bad_graders(
+            bundle,
+            setting.plan,
+            setting.home,
+            scratch=work,
+            owner=owner_of(work),
+            confined=setting.confined,
+        )
+    finally:
+        await in_thread(lambda: remove_tree(work))
+    for warning in warnings:
+        setting.progress.warn(warning)
+    for slot in {slot.variant.name: slot for slot in pending}.values():
+        _warn_of(setting, slot, plans[slot.variant.name])
+    return Sharing(bundle, {v.name: outline_of(v, plans[v.name]) for v in sealed.variants})
+
+
+async def _make_checkout(setting: Setting, task: FrozenTask, work: Path) -> None:
+    await in_thread(lambda: make_checkout(setting.bundle, task, setting.checkout_in(work)))
+
+
+def _plan_of(request: Request, setting: Setting) -> Plan:
+    settings = project_for(request, setting.home).settings
+    resolver = Resolver(settings, request.agents, models=request.models, sandbox=requested(request))
+    plan, resolution = resolver.workflow(request.workflow)
+    if plan is None:
+        raise RunError("settings", f"variant {request.metadata['variant']}: {resolution.refusal()}")
+    return plan
+
+
+async def _check_task(
+    setting: Setting, slots: list[Slot], plans: dict[str, Plan], room: asyncio.Semaphore
+) -> None:
+    task, work = slots[0].task, work_folder(setting.home, setting.bundle, f"check-{slots[0].key}")
+    async with room:
+        try:
+            await _make_checkout(setting, task, work)
+            try:
+                await _check_slots(setting, slots, plans, work)
+            except AgisterError:
+                if not task.setup:  # that is slow, and seldom makes what a variant needs to start
+                    raise
+                await _make_checkout(setting, task, work)
+                await setting.set_up(task, work, setting.bundle.folder / "setup.log")
+                await _check_slots(setting, slots, plans, work)
+        finally:
+            await in_thread(lambda: remove_tree(work))
+
+
+async def _check_slots(
+    setting: Setting, slots: list[Slot], plans: dict[str, Plan], work: Path
+) -> None:
+    programs = await in_thread(lambda: setting.confined.programs(setting.checkout_in(work)))
+    for slot in slots:
+        request = structs.replace(await setting.request(slot, work), dry_run=True)
+        try:
+            record = await (await setting.launcher.start(request)).wait()
+            if record.result.error:
+                raise raised_again(record.result.error)
+            for call in plans[slot.variant.name].calls():
+                agent_cli.locate(call.binding.profile, programs)
+        except RunError as error:
+            refusal = restated(
+                error, prefix=f"variant {slot.variant.name}, task {slot.task.name}: "
+            )
+            own = (fix for fix in refusal.fixes if fix.option is None)  # `run` has those options
+            category = "invalid" if error.category == "invalid" else "conflict"
+            raise AgisterError(refusal.cause, *own, category=category) from None
+
+
+def _warn_of(setting: Setting, slot: Slot, plan: Plan) -> None:
+    name, warn = slot.variant.name, setting.progress.warn
+    if asking := [step.node for step in steps_in(plan.steps) if isinstance(step, ApprovalStep)]:
+        warn(f"variant {name} asks for an approval at {listing(asking)}, which will be rejected")
+    profiles = (binding.profile for call in plan.calls() for binding in call.bindings)
+    silent = dict.fromkeys(profile.name for profile in profiles if not profile.reports_cost)
+    if setting.cap.is_set and (silent or slot.variant.command):
+        who = f"agent {listing(silent)}" if silent else "its command"
+        warn(f"--max-cost cannot hold variant {name}, since {who} reports no cost")
