@@ -19,6 +19,7 @@ _PAGES = {
     "events-logs-patches.md": "runs events, runs logs, runs patch, runs prompt",
     "exec.md": "exec",
     "experiment-grading.md": "experiment verify",
+    "experiment-runs.md": "experiment run",
     "experiments.md": "experiment list, experiment prepare",
     "finding-runs.md": "runs list",
     "fixing-findings.md": "runs fix",

@@ -79,6 +79,9 @@ class Attempt:
             if is_cut_off(run.record, own_cap) and not is_out_of_share(run.record, own_cap):
                 self._setting.progress.note(self._slot, "its run was cancelled")
                 return None
+            is_stuck = cost_alone(self._stored, runs).known_usd <= used
+            if is_stuck and is_out_of_share(run.record, own_cap):  # too little is left for a turn
+                raise OutOfMoney
         return runs
 
     async def _earlier_runs(self) -> list[RunFolder]:

@@ -8,8 +8,8 @@ from msgspec import structs
 from agister.common.errors import AgisterError, RunError
 from agister.common.text import listing
 from agister.common.threads import in_thread
+from agister.common.vocabulary import ErrorCategory
 from agister.engine.agent import agent_cli
-from agister.engine.errors import restated
 from agister.engine.project import project_for
 from agister.experiments.checkout.repository import make_checkout
 from agister.experiments.grading.admission import refuse_bad_graders
@@ -103,12 +103,10 @@ async def _check_slots(
             for call in plans[slot.variant.name].calls():
                 agent_cli.locate(call.binding.profile, programs)
         except RunError as error:
-            refusal = restated(
-                error, prefix=f"variant {slot.variant.name}, task {slot.task.name}: "
-            )
-            own = (fix for fix in refusal.fixes if fix.option is None)  # `run` has those options
-            category = "invalid" if error.category == "invalid" else "conflict"
-            raise AgisterError(refusal.cause, *own, category=category) from None
+            cause = f"variant {slot.variant.name}, task {slot.task.name}: {error.cause}"
+            fixes = (fix for fix in error.fixes if fix.option is None)  # this command has none
+            kind: ErrorCategory = "invalid" if error.category == "invalid" else "conflict"
+            raise AgisterError(cause, *fixes, category=kind) from None
 
 
 def _warn_of(setting: Setting, slot: Slot, plan: Plan) -> None:

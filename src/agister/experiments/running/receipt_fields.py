@@ -36,7 +36,5 @@ def receipt_fields(slot: Slot, attempt: StoredAttempt, runs: list[RunFolder]) ->
         "seconds": seconds_alone(exported, attempt.run_ids),
         "shared_calls": len(shared_calls(runs, attempt.run_ids)),
         "within_reach": attempt.intent.within_reach,
-        "versions": {
-            c.runtime: c.runtime_version for c in calls if c.runtime and c.runtime_version
-        },
+        "versions": {call.runtime: call.runtime_version for call in calls if call.runtime_version},
     }

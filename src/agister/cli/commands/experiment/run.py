@@ -34,12 +34,13 @@ def run(args: Arguments) -> int:
     from agister.experiments.prepare.sealing import current_plan
 
     check_work_flags(args)
-    bundle, plan = current_plan(args.name, args.home_dir, args.directory, args.plan_sha256)
+    home, digest = args.home_dir, args.plan_sha256
+    bundle, plan = current_plan(args.name, home, args.directory, digest, warn=_warn)
     summary = asyncio.run(_run_until_signalled(bundle, plan, args))
     comparison = compare(bundle, plan)
     if args.quiet:
         for warning in summary.warnings:
-            print_note(f"warning: {warning}")
+            _warn(warning)
     else:
         ended, spent = count(summary.finished, "attempt"), show_cost(summary.spent)
         print_note(f"this command ended {ended} ({spent}); the bundle is {bundle.folder}")
@@ -49,6 +50,10 @@ def run(args: Arguments) -> int:
     else:
         print_lines([as_text(comparison)])
     return _conclude(summary, args)
+
+
+def _warn(warning: str) -> None:
+    print_note(f"warning: {warning}")
 
 
 async def _run_until_signalled(bundle: Bundle, plan: ExperimentPlan, args: Arguments) -> Summary:

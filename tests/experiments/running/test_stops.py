@@ -1,0 +1,140 @@
+"""An experiment that is stopped or killed goes on, and repeats nothing."""
+
+import os
+import random
+import signal
+from collections import Counter
+
+import pytest
+
+from support.box import is_alive, wait_for
+from support.experiment_runs import (
+    WRITER,
+    ask,
+    checkouts,
+    logged,
+    program,
+    receipts,
+    run,
+    scores,
+    workflows,
+)
+from support.experiments import NAME, layer, scripted, task, tiny_repository, write_experiment
+
+pytestmark = pytest.mark.slow
+
+ATTEMPTS = int(os.environ.get("AGISTER_TEST_ATTEMPTS", "8"))
+PARALLEL = 4
+
+
+def waiting(name):
+    """A script that waits, the first time, until it is ended."""
+    return f'test -e "$NOTES/{name}" || {{ echo $$ > "$NOTES/{name}"; exec sleep 600; }}'
+
+
+def start(box, *flags):
+    return box.start("experiment", "run", NAME, "--json", *flags)
+
+
+def test_ctrl_c_a_deleted_run_and_a_kill_while_grading_lose_no_spend(box):
+    base = tiny_repository(box)
+    waits = program(f'echo turn >> "$NOTES/log"; {waiting("agent")}; echo 42 > answer.txt')
+    layer(box, {"agents/waits.yaml": waits, "agents/dear.yaml": scripted(cost_usd=2)})
+    variants = workflows(box, only=[ask("think", "dear"), ask("fix", "waits", **WRITER)])
+    grader = {"command": f"grep -qx 42 answer.txt && {{ {waiting('grader')}; }}"}
+    write_experiment(box, [task(base, grader=grader)], variants)
+
+    first = start(box)
+    agent = int(box.note("agent"))
+    assert "is running already" in run(box, code=3).err
+    first.process.send_signal(signal.SIGINT)
+    stopped = first.finish(2).json["invocation"]
+    assert (stopped["stopped"], stopped["spent"]["known_usd"]) == ("interrupted", 2)
+    assert not is_alive(agent)
+
+    assert "has yet to grade it" in box.cli("runs", "prune", "--older-than", "0s", "--yes").out
+    box.cli("runs", "delete", "last", "--yes")
+    second = start(box)
+    left = int(box.note("grader"))
+    second.process.kill()
+    second.finish()
+    box.cli("runs", "delete", "last", "--yes")
+    done = run(box)
+
+    (receipt,) = receipts(done)["only"]
+    assert (receipt.grade.outcome, receipt.number, len(logged(box))) == ("passed", 1, 2)
+    assert (receipt.spent.known_usd, receipt.cost.known_usd) == (4, 2)
+    assert (done.json["invocation"]["spent"]["usd"], is_alive(left)) == (0, False)
+    assert checkouts(box) == []
+    box.cli("experiment", "verify", NAME)
+
+
+# Each turn and each grading logs its task, variant, step, checkout and process.
+TURN = """
+    case $(cat) in *Variant-a*) variant=a ;; *) variant=b ;; esac
+    echo "$(cat task) $variant" > slot
+    echo "$(cat slot) $AGISTER_STEP $PWD $$" >> "$NOTES/log"
+    if test "$AGISTER_STEP" = fix; then echo 42 > answer.txt; fi
+"""
+GRADER = 'grep -qx 42 answer.txt && echo "$(cat slot) grade - $$" >> "$NOTES/log"'
+ORDER = ["plan", "fix", "grade"]
+
+
+def repeats_in(lines):
+    """List what was done again, though the log shows that its attempt had got further.
+
+    A kill is a line of its own. Only the step that an attempt was in by then may come again, in the
+    same checkout.
+    """
+    reached, places, excused, repeated = {}, {}, set(), []
+    for line in lines:
+        if line == "kill":
+            excused = set(reached)
+            continue
+        name, variant, step, place, _ = line.split()
+        slot, number = (name, variant), ORDER.index(step)
+        is_moved = step != "grade" and places.setdefault(slot, place) != place
+        is_again = number == reached.get(slot) and slot not in excused
+        if number < reached.get(slot, 0) or is_again or is_moved:
+            repeated.append(line)
+        reached[slot] = max(number, reached.get(slot, 0))
+        excused.discard(slot)
+    return repeated
+
+
+def test_attempts_survive_kills_and_none_is_repeated(box):
+    tiny_repository(box)
+    names = [f"t{number}" for number in range(ATTEMPTS // 2)]
+    grader = {"command": GRADER}
+    tasks = [task(box.commit({"task": name}), name, grader=grader) for name in names]
+    layer(box, {"agents/logs.yaml": program(TURN)})
+    steps = {
+        v: [ask(node, "logs", ask=f"Variant-{v}", **WRITER) for node in ORDER[:2]] for v in "ab"
+    }
+    write_experiment(box, tasks, workflows(box, **steps))
+    chance, kills, finished = random.Random(21), 0, []
+
+    while (begun := len(logged(box)) - kills) < 3 * ATTEMPTS - 8:
+        goal, runner = begun + kills + chance.randint(1, 14), start(box, "--parallel", PARALLEL)
+        wait_for(lambda: len(logged(box)) >= goal or runner.process.poll() is not None, 600)  # noqa: B023
+        runner.process.kill()
+        runner.finish()
+        pids = [int(line.split()[-1]) for line in logged(box)[-20:] if line != "kill"]
+        wait_for(lambda: not any(map(is_alive, pids)))  # noqa: B023
+        with (box.notes / "log").open("a") as log:
+            log.write("kill\n")
+        kills += 1
+        finished.append({p: p.read_bytes() for p in box.home.glob("bundles/*/*/*/receipt.json")})
+    last = start(box, "--parallel", PARALLEL)
+    wait_for(lambda: last.process.poll() is not None, 600)
+    done, lines = last.finish(0), logged(box)
+
+    assert scores(done) == dict.fromkeys("ab", (len(names), len(names)))
+    assert repeats_in(lines) == []
+    made = Counter(tuple(line.split()[:3]) for line in lines if line != "kill")
+    assert len(made) == 3 * ATTEMPTS
+    assert made.total() - len(made) <= kills * PARALLEL > 0
+    assert all(path.read_bytes() == data for each in finished for path, data in each.items())
+    assert checkouts(box) == []
+    box.cli("experiment", "verify", NAME)
+    print(f"{kills} kills; {made.total() - len(made)} steps were under way, and made again")
