@@ -5,8 +5,8 @@ from agister.cli.parser import Parser
 # By name: the module that holds the command, and what it does.
 _COMMANDS = {
     "prepare": ("prepare", "freeze an experiment, and say what it may cost and can detect"),
-    "verify": ("verify", "check an experiment's plans and receipts against their digests"),
     "run": ("run", "make and grade the attempts that an experiment still lacks"),
+    "verify": ("verify", "check an experiment's plans and receipts against their digests"),
     "list": ("list", "list this repository's experiments, and how far each has come"),
 }
 
