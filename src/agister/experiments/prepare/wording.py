@@ -23,7 +23,7 @@ def forecast_lines(forecast: Forecast) -> Iterator[str]:
         kept if forecast.carried_over else ""
     )
     if forecast.runs:
-        yield f"Cost: {_likely(forecast.likely_cost_usd)}; {_most(forecast.max_cost_usd)}"
+        yield f"In all: {_likely(forecast.likely_cost_usd)}; {_most(forecast.max_cost_usd)}"
         for name, variant in forecast.variants.items():
             yield f"  {name}: {_of_variant(variant)}"
     yield show_smallest_difference(forecast.smallest_difference)
@@ -41,7 +41,7 @@ def _of_variant(variant: VariantForecast) -> str:
 
 
 def _likely(usd: float | None) -> str:
-    return "unknown" if usd is None else f"likely {show_cost(Cost(usd, usd))}"
+    return "cost unknown" if usd is None else f"likely {show_cost(Cost(usd, usd))}"
 
 
 def _most(usd: float | None) -> str:

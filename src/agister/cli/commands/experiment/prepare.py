@@ -28,5 +28,4 @@ def run(args: Arguments) -> None:
         return
     heading = [f"Plan {plan.digest}", f"Bundle {bundle.folder}"]
     print_lines([*heading, *forecast_lines(report), *sandbox_lines(sandbox)])
-    verb = "run" if report.runs else "compare"
-    print_note(f"next: {agister_command_here('experiment', verb, args.name)}")
+    print_note(f"next: {agister_command_here('experiment', 'run', args.name)}")
