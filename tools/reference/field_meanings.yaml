@@ -218,6 +218,36 @@ test:
   expect.tries: How each named try of a [`best_of`](workflow-tests.md#forks-and-tries) must do
   expect.output: The output must equal this, except that a map at any depth need only have the fields named. Null expects nothing
   expect.files: The exact text that each path must hold at the end; null means that there is no such file
+experiment:
+  tasks: What every variant is given. See [Experiments](experiments.md)
+  tasks[].name: Its name in reports
+  tasks[].grader.command: A shell command that exits 0 if the task is done. It runs [on a copy](experiment-grading.md)
+  tasks[].grader.files: "Put in place only for grading: a path in the checkout, and a file or folder from the layer's folder"
+  tasks[].grader.restore: More patterns of files that are [put back](experiment-grading.md#what-is-put-back) before grading
+  tasks[].grader.keep: Patterns of files that are not put back after all
+  tasks[].grader.tests: Tests that the grader must [report as passed](experiment-grading.md#the-report-of-tests)
+  tasks[].grader.timeout: For the grader, and for each check; by default 10 minutes
+  tasks[].base: The commit, branch or tag to start from
+  tasks[].files: In place of `base`, paths or patterns of files on disk, from the worktree's root
+  tasks[].text: As `run --text`
+  tasks[].params: As `run --param`
+  tasks[].setup: In place of the experiment's `setup`; `""` for none
+  tasks[].outputs: Files that an attempt must leave. The bundle keeps them
+  tasks[].checks: More shell commands that must pass, by name
+  tasks[].solution: A commit that must pass the grader. No attempt sees it
+  variants: The ways of doing the tasks, by name
+  variants.<name>.workflow: The workflow to run
+  variants.<name>.command: In place of `workflow`, [a shell command](experiments.md#the-file)
+  variants.<name>.settings: A folder of settings to lay over yours, from the layer's folder or else the worktree's root
+  variants.<name>.agents: As `run --agent`, by node, or for all as `"*"`
+  variants.<name>.models: As `run --model`, likewise
+  variants.<name>.params: For every task, in place of the task's own of that name
+  repeats: How often each variant tries each task
+  setup: A shell command that prepares each checkout; by default that of `goals.yaml`
+  setup_sandbox: Runs `setup` in a [sandbox](sandbox.md); by default as in `goals.yaml`
+  sandbox: By default, attempts have a [sandbox](sandbox.md) where one works. `true` or a map requires it, and `false` turns it off
+  timeout: For each attempt
+  max_cost_usd: For each attempt
 mcp:
   grants: The permissions that its tools give an agent. Alone, it declares them for the server of this name in `.mcp.json` or a CLI's configuration
   command: The program of a stdio server. A relative path starts at `cwd`

@@ -8,7 +8,7 @@ from agister.common.errors import AgisterError
 from agister.experiments.model import slots_of
 from agister.experiments.prepare.sealing import current_plan
 from agister.record.model import Cost
-from support.box import write
+from support.box import is_alive, write
 from support.experiments import (
     CHECK,
     VARIANTS,
@@ -145,3 +145,15 @@ def test_list_and_completion_know_experiments_with_a_file_or_a_bundle(box):
     assert unprepared.split()[:5] == ["next", "unprepared", "-", "idle,", "good"]
     assert "\x1b" not in unprepared
     assert damaged.split()[:2] == ["trial", "unreadable"]
+
+
+@pytest.mark.slow
+def test_a_signal_ends_the_grader_that_is_being_tried_and_seals_nothing(box):
+    grader = {"command": 'echo $$ > "$NOTES/pid"; exec sleep 60'}
+    write_experiment(box, [task(tiny_repository(box), grader=grader)])
+    started = box.start("experiment", "prepare", "trial")
+    pid = int(box.note("pid"))
+    started.process.terminate()
+    started.finish(2)
+    assert not is_alive(pid)
+    assert not [*box.home.glob("bundles/*/plan.json"), *(box.root / "tmp").iterdir()]

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from pathlib import Path
+from threading import current_thread, main_thread
 
 from msgspec import structs
 
@@ -10,6 +11,7 @@ from agister.common.advice import agister_command_here
 from agister.common.errors import AgisterError, Fix
 from agister.common.files import hex_of
 from agister.common.text import listing, shorten
+from agister.engine.launcher import stop_signals
 from agister.engine.project import project_in, require_document
 from agister.experiments.bundle import Bundle
 from agister.experiments.grading.admission import refuse_bad_graders
@@ -108,4 +110,20 @@ def _readable_plan(bundle: Bundle) -> ExperimentPlan | None:
 
 
 def _try_graders(bundle: Bundle, plan: ExperimentPlan, home: Path) -> list[str]:
-    return asyncio.run(refuse_bad_graders(bundle, plan, home))
+    """Return their warnings. A signal ends the grader that is running, and then this command."""
+
+    async def try_all() -> list[str]:
+        task = asyncio.ensure_future(refuse_bad_graders(bundle, plan, home))
+
+        def stop() -> None:
+            if not task.cancelling():  # a second cancel would cut the clearing up short
+                task.cancel()
+
+        for number in stop_signals() if current_thread() is main_thread() else ():
+            asyncio.get_running_loop().add_signal_handler(number, stop)
+        return await task
+
+    try:
+        return asyncio.run(try_all())
+    except asyncio.CancelledError:
+        raise KeyboardInterrupt from None

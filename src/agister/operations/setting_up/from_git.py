@@ -102,7 +102,8 @@ def _list(store: Path, tree: str, label: str) -> tuple[list[_Entry], list[str]]:
         about, _, path = row.partition("\t")
         mode, _, blob, size = about.split()
         top, slash, _ = path.partition("/")
-        if top not in FOLDERS.values() and (slash or top.rpartition(".")[0] not in SINGLES):
+        is_folder = top in FOLDERS.values() and top != FOLDERS["experiment"]  # none is installed
+        if not is_folder and (slash or top.rpartition(".")[0] not in SINGLES):
             others.add(top + slash)
         elif mode == _SUBMODULE:
             cause = f"{label}: {path} is a submodule, which is not fetched"
