@@ -11,12 +11,12 @@ from agister.worktree.git import GitMissing
 
 
 def add_arguments(parser: Parser) -> None:
-    about = "best, gate, goals, pr or council: show that, in place of plain runs"
-    topics = ("best", "gate", "goals", "pr", "council")
+    about = "best, gate, goals, pr, council or experiment: show that, in place of plain runs"
+    topics = ("best", "gate", "goals", "pr", "council", "experiment")
     parser.value("topic", "TOPIC", about, choices=topics, nargs="?")
     about = "use the real claude or codex, which costs money, in place of a script"
     parser.value("--agent", "AGENT", about, choices=("claude", "codex"))
-    parser.flag("--serve", help="open the web app on the scripted runs, tries, goals or council")
+    parser.flag("--serve", help="open the web app on what the scripted agents did")
     about = "with --serve: listen on this port of 127.0.0.1 (0 is any)"
     parser.value("--port", "N", about, type=int)
     parser.flag("--json", help="print where the demo worked as JSON; its story goes to stderr")

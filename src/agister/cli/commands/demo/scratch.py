@@ -1,10 +1,15 @@
-"""The scratch folders and repositories in which the demos work."""
+"""The scratch folders and repositories in which the demos work, and their commands there."""
 
 import shlex
+import subprocess
 import sys
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
+from agister.cli.output import print_result
+from agister.cli.parser import Arguments
+from agister.common.errors import AgisterError
 from agister.operations.setting_up.init import plan_examples, verify_document
 from agister.settings.install import Files, write_files
 from agister.settings.layers import FOLDER
@@ -54,3 +59,20 @@ def commit_files(root: Path, files: Files) -> None:
     make_repository(root)
     for name, value in _GIT_SETTINGS.items():
         git(root, "config", name, value)
+
+
+def run_command(
+    args: Arguments, home: Path, root: Path, *words: str, program: Sequence[str] = ("agister",)
+) -> None:
+    """Show a command of Agister's, and run it. `program` is a module and its arguments."""
+    typed = shlex.join(("agister", *words))
+    print_result(f"\n$ {typed}")
+    command = [sys.executable, "-P", "-m", *program, "--home", str(home), *words]
+    stdout = sys.stderr if args.json else None
+    # subprocess.run would kill the command at Ctrl-C, before it could end its agents.
+    with subprocess.Popen(command, cwd=root, stdin=subprocess.DEVNULL, stdout=stdout) as process:
+        code = process.wait()
+    if code:
+        error = AgisterError(f"the demo ends here, as `{typed}` did not succeed")
+        error.exit_code = code if code > 0 else 128 - code
+        raise error

@@ -1,8 +1,5 @@
 """What the demos of goals share: a home whose agent plays a story, and the real commands."""
 
-import shlex
-import subprocess
-import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -10,9 +7,7 @@ from typing import Any
 import yaml
 
 from agister.cli.commands.demo import scratch
-from agister.cli.output import print_result
 from agister.cli.parser import Arguments
-from agister.common.errors import AgisterError
 from agister.settings.install import write_files
 
 Json = dict[str, Any]
@@ -21,18 +16,7 @@ Json = dict[str, Any]
 def run_goals(
     args: Arguments, home: Path, root: Path, *words: str, program: Sequence[str] = ("agister",)
 ) -> None:
-    """Show a command of `agister goals`, and run it. `program` is a module and its arguments."""
-    typed = shlex.join(("agister", "goals", *words))
-    print_result(f"\n$ {typed}")
-    command = [sys.executable, "-P", "-m", *program, "--home", str(home), "goals", *words]
-    stdout = sys.stderr if args.json else None
-    # subprocess.run would kill the command at Ctrl-C, before it could end its agents.
-    with subprocess.Popen(command, cwd=root, stdin=subprocess.DEVNULL, stdout=stdout) as process:
-        code = process.wait()
-    if code:
-        error = AgisterError(f"the demo ends here, as `{typed}` did not succeed")
-        error.exit_code = code if code > 0 else 128 - code
-        raise error
+    scratch.run_command(args, home, root, "goals", *words, program=program)
 
 
 def make_home(home: Path, story: Json) -> None:
