@@ -23,11 +23,17 @@ repository:
       new: {workflow: fix, settings: try/new-prompts}
 
   .agister/graders/check.py: |
+    import os
+    from pathlib import Path
+
     from pages import page_count
 
     for items, wanted in [("abcde", 3), ("abcd", 2), ("", 0)]:
         if (found := page_count(items, 2)) != wanted:
             raise SystemExit(f"{len(items)} items make {wanted} pages of two, not {found}")
+    # Without a report, code that exits 0 when it is imported would pass.
+    report = '<testsuite><testcase name="page_count"/></testsuite>'
+    Path(os.environ["AGISTER_JUNIT"]).write_text(report)
 
   .agister/workflows/fix.yaml: |
     input:
