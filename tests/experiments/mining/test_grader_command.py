@@ -32,7 +32,7 @@ WHOLE = (
 def test_a_known_runner_gets_the_changed_tests_and_any_other_check_runs_whole():
     for check, command in (NARROWED | {check: check for check in WHOLE}).items():
         found = narrowed(check, CHANGED, IN_TREE.__contains__)
-        assert found == (command, "AGISTER_JUNIT" in command)
+        assert (found.text, bool(found.lenient)) == (command, "AGISTER_JUNIT" in command)
 
 
 def test_a_plain_recipe_or_package_script_is_read_for_its_runner(tmp_path):

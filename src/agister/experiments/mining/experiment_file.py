@@ -40,6 +40,13 @@ class GraderFile(NamedTuple):
     is_executable: bool
 
 
+def write_graders(layer: Path, task: ExperimentTask, files: Mapping[str, GraderFile]) -> None:
+    for path, file in files.items():
+        source = layer / task.grader.files[path]
+        source.parent.mkdir(parents=True, exist_ok=True)
+        write_atomically(source, file.data, mode=0o777 if file.is_executable else 0o666)
+
+
 class ExperimentFile:
     """It is read anew each time, as the user may edit it while mining goes on."""
 
@@ -49,6 +56,7 @@ class ExperimentFile:
         self.layer = root / FOLDER
         paths = [self.layer / "experiments" / f"{name}{suffix}" for suffix in DOCUMENT_SUFFIXES]
         self.path = next((path for path in paths if path.exists()), paths[0])
+        self.existed = self.path.exists()
         self._start = _START + ("" if setup is None else _dump({"setup": setup})) + "tasks: []\n"
 
     def read(self) -> Experiment:
@@ -59,7 +67,7 @@ class ExperimentFile:
         try:
             self._with(_PROBE)
         except Unfit as error:
-            raise self._refusal(error.reason) from None
+            raise self.refusal(error.reason) from None
 
     def graders_of(self, commit: str) -> str:
         """Return the folder, from the layer's, for a commit's tests. No agent sees its name."""
@@ -71,15 +79,13 @@ class ExperimentFile:
     def add(self, task: ExperimentTask, files: Mapping[str, GraderFile]) -> None:
         """Write a task and its grader's files, by their paths in the task. Raises Unfit."""
         data, folder = self._with(task), self.layer / self.graders_of(task.solution or "")
-        sources = {self.layer / task.grader.files[path]: file for path, file in files.items()}
         is_new = not folder.exists()
-        for source, file in sources.items():
+        for path, file in files.items():
+            source = self.layer / task.grader.files[path]
             if source.exists() and source.read_bytes() != file.data:
                 raise Unfit("already_mined", f"{source} is left from before, and was edited")
         try:
-            for source, file in sources.items():
-                source.parent.mkdir(parents=True, exist_ok=True)
-                write_atomically(source, file.data, mode=0o777 if file.is_executable else 0o666)
+            write_graders(self.layer, task, files)
             self.path.parent.mkdir(parents=True, exist_ok=True)
             mode = self.path.stat().st_mode & 0o777 if self.path.exists() else 0o666
             write_atomically(self.path.resolve(), data, mode=mode, sync=True)
@@ -94,17 +100,17 @@ class ExperimentFile:
         try:
             return read_source(self.path, "repository").data
         except UnreadableSettings as error:
-            raise self._refusal(str(error.problem)) from None
+            raise self.refusal(str(error.problem)) from None
 
     def _parsed(self, data: bytes) -> Experiment:
         converter, problems = Converter(), list[Problem]()
         try:
             node = parse(SettingsFile("repository", str(self.path), data), problems)
         except UnreadableSettings as error:
-            raise self._refusal(str(error.problem)) from None
+            raise self.refusal(str(error.problem)) from None
         experiment: Experiment = converter.convert(node, Experiment)
         if problems := problems + converter.problems:
-            raise self._refusal(str(problems[0]))
+            raise self.refusal(str(problems[0]))
         return experiment
 
     def _with(self, task: ExperimentTask) -> bytes:
@@ -114,10 +120,10 @@ class ExperimentFile:
         if new and len(new) > MAX_DOCUMENT:
             raise Unfit("too_large", "with it, the experiment's file would be over 1 MiB")
         if new is None or self._parsed(new).tasks != wanted:
-            raise self._refusal("it is not UTF-8 YAML with a `- ` before each task")
+            raise self.refusal("it is not UTF-8 YAML with a `- ` before each task")
         return new
 
-    def _refusal(self, why: str) -> AgisterError:
+    def refusal(self, why: str) -> AgisterError:
         return AgisterError(f"cannot add tasks to {self.path} ({why})", "mine under another name")
 
 

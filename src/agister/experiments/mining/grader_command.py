@@ -20,7 +20,12 @@ _PATTERN = re.compile(r"[*?\[{]|\.\.\.$")
 
 class GraderCommand(NamedTuple):
     text: str
-    writes_junit: bool = False
+    # The same, but it exits 0 though tests fail. None unless a report says which ones passed.
+    lenient: str | None = None
+
+    def after(self, *commands: str) -> "GraderCommand":
+        start = "".join(f"{command} && " for command in commands)
+        return GraderCommand(start + self.text, self.lenient and start + self.lenient)
 
 
 def spelt_out(check: str, root: Path) -> str:
@@ -61,7 +66,7 @@ def narrowed(check: str, tests: Sequence[str], exists: Callable[[str], bool]) ->
 
     What comes before the runner is kept, since it may build what the tests need.
     """
-    folder, before, whole = ".", list[str](), GraderCommand(check)
+    folder, before = ".", list[str]()
     for command in _chain(check):
         words = command.words
         if found := _runner_of(command):
@@ -72,14 +77,15 @@ def narrowed(check: str, tests: Sequence[str], exists: Callable[[str], bool]) ->
             if chosen and not _sets_its_own_tests(words):
                 start -= words[start - 1].text == "discover"
                 line = _line(runner, words[:start], arguments, chosen)
-                return GraderCommand(" && ".join([*before, line]), runner.writes_junit)
+                lenient = f"{{ {line} || test $? = 1; }}" if runner.writes_junit else None
+                return GraderCommand(line, lenient).after(*before)
             continue
         if words[0].text == "cd":
             if len(words) != 2 or not words[1].is_literal or words[1].text.startswith("/"):
                 break
             folder = posixpath.normpath(posixpath.join(folder, words[1].text))
         before.append(" ".join(word.raw for word in words))
-    return whole
+    return GraderCommand(check)
 
 
 def _chain(script: str) -> list[SimpleCommand]:

@@ -16,6 +16,7 @@ DropCode = Literal[
     "unsupported_files",
     "setup_failed",
     "cannot_start",
+    "outside_code",
     "timed_out",
     "passes_before",
     "fails_after",
