@@ -21,6 +21,7 @@ _PAGES = {
     "experiment-grading.md": "experiment verify",
     "experiment-runs.md": "experiment run",
     "experiments.md": "experiment list, experiment prepare",
+    "experiment-mining.md": "experiment mine",
     "finding-runs.md": "runs list",
     "fixing-findings.md": "runs fix",
     "following-pull-requests.md": "goals sync",

@@ -8,6 +8,7 @@ _COMMANDS = {
     "run": ("run", "make and grade the attempts that an experiment still lacks"),
     "verify": ("verify", "check an experiment's plans and receipts against their digests"),
     "list": ("list", "list this repository's experiments, and how far each has come"),
+    "mine": ("mine", "make an experiment's tasks from commits that changed code and tests"),
 }
 
 
