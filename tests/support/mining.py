@@ -5,7 +5,7 @@ import subprocess
 import yaml
 
 FILE = ".agister/experiments/mined.yaml"
-_APPLY = "import json, sys; sys.stdout.write(json.load(sys.stdin)['patch'])"
+_PICK = "import json, sys; p = json.load(sys.stdin); sys.stdout.write(p['patches'][p['brief']])"
 
 
 def commit(box, message, files):
@@ -23,18 +23,18 @@ def codes(report):
     return {each["subject"]: each["code"] for each in report["dropped"]}
 
 
-def replay_experiment(box, **fields):
-    """Write `replay`: the mined tasks, for a variant that applies each fix and one that is idle."""
-    experiment = mined(box) | fields
+def use_replay_variants(box):
+    """Give the mined tasks to a variant that applies each real fix, and to one that is idle."""
+    experiment, patches = mined(box), {}
     for task in experiment["tasks"]:
         diff = ["git", "diff", "--binary", task["base"], task["solution"]]
         patch = subprocess.check_output(diff, cwd=box.repo, env=box.env, text=True)
-        task["text"]["patch"] = patch
+        patches[task["text"]["brief"]] = patch
     experiment["variants"] = {
-        "real": {"command": f'python3 -c "{_APPLY}" | git apply'},
+        "real": {"command": f'python3 -c "{_PICK}" | git apply', "params": {"patches": patches}},
         "idle": {"command": "true"},
     }
-    box.files({".agister/experiments/replay.yaml": experiment})
+    box.files({FILE: experiment})
 
 
 def scores(result):

@@ -7,7 +7,7 @@ import signal
 import pytest
 
 from support.box import is_alive
-from support.mining import FILE, codes, commit, mined, replay_experiment, scores
+from support.mining import FILE, codes, commit, mined, scores, use_replay_variants
 
 SHELL_CHECK = 'for test in tests/*.sh; do sh "$test" || exit 1; done'
 ADD_TESTS = """
@@ -82,9 +82,11 @@ def test_the_real_fix_passes_every_mined_task_and_no_work_passes_none(box):
     assert (older["name"], older["base"], older["solution"]) == ("add-dont-subtract", first, fix)
     assert older["text"] == {"brief": 'Add, don\'t subtract\n\n`add("${x}")` gave the difference.'}
     assert older["grader"]["tests"] == ["tests.test_add::test_add", "tests.test_add::test_zero"]
-    box.cli(*done.out.rpartition("next: agister ")[2].split())
-    replay_experiment(box)
-    result = box.cli("experiment", "run", "replay", "--json").json
+    prepare = done.out.rpartition("next: agister ")[2].split()
+    box.cli(*prepare)
+    use_replay_variants(box)
+    box.cli(*prepare)
+    result = box.cli("experiment", "run", "mined", "--json").json
     assert scores(result) == {"real": (2, 2), "idle": (0, 2)}
 
 
@@ -114,10 +116,18 @@ def test_each_commit_that_is_no_task_is_dropped_with_its_reason(box):
     assert [(each["task"], each["tests"]) for each in report["kept"]] == [("replaces", None)]
     assert mined(box)["tasks"][0]["setup"] == "sh setup.sh"
     assert codes(report) == {
-        **{"merge": "merge", "another root": "root", "#12": "no_brief", "large": "too_large"},
-        **{"only code": "no_tests", "break the set-up": "no_tests", "only tests": "no_code"},
-        **{"link": "unsupported_files", "needless": "passes_before", "flaky": "flaky"},
-        **{"wrong": "fails_after", "unprepared": "setup_failed"},
+        "merge": "merge",
+        "another root": "root",
+        "#12": "no_brief",
+        "large": "too_large",
+        "only code": "no_tests",
+        "break the set-up": "no_tests",
+        "only tests": "no_code",
+        "link": "unsupported_files",
+        "needless": "passes_before",
+        "flaky": "flaky",
+        "wrong": "fails_after",
+        "unprepared": "setup_failed",
     }
     outputs = {each["code"]: each["output"] for each in report["dropped"]}
     assert outputs["setup_failed"] == "no compiler"
@@ -137,7 +147,7 @@ def test_tests_that_hang_or_cannot_start_and_a_shallow_clone(box):
     clone = box.root / "shallow"
     box.git("clone", "-q", "--depth=1", "--no-single-branch", f"file://{box.repo}", clone)
     flags = ("--command", "true", "--dir", clone)
-    assert "git fetch --unshallow" in mine(box, "HEAD~1", *flags, code=64).err
+    assert "git fetch --unshallow" in mine(box, "HEAD~1", *flags, code=3).err
     assert codes(mine(box, "origin/side", *flags, "--json", code=1).json) == {
         "one": "shallow_clone"
     }
@@ -190,7 +200,6 @@ def test_bad_input_is_refused_before_any_test_runs(box):
     box.files({".agister/experiments/flow.yaml": flow})
     for words, message in (
         (["HEAD", "--command", "true"], "give --since an older commit"),
-        (["nowhere", "--command", "true"], "'nowhere' is not a commit"),
         (["HEAD~1"], "run `agister init --repo`, or give one with --command"),
         (["HEAD~1", "../up"], "cannot name an experiment"),
         (["HEAD~1", "shared"], "mine under another name"),

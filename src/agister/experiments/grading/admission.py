@@ -79,7 +79,7 @@ async def _try_base(grading: Grading, folder: Path) -> None:
     if grading.fault:
         raise AgisterError(f"task {task.name}: {grading.fault.cause}", *grading.fault.fixes)
     for checked in grading.checked:
-        _require_start(task, grading.protected, checked, folder)
+        require_start(task, grading.protected, checked, folder)
     first = grading.checked[0]
     log = _log_end(folder / first.result.log)
     if all(checked.result.passed for checked in grading.checked):
@@ -92,7 +92,7 @@ async def _try_base(grading: Grading, folder: Path) -> None:
         raise BadGrader(task, problem, log, fix)
 
 
-def _require_start(task: FrozenTask, protected: Protected, checked: Checked, folder: Path) -> None:
+def require_start(task: FrozenTask, protected: Protected, checked: Checked, folder: Path) -> None:
     result, obstacle = checked.result, checked.obstacle
     if result.passed:
         return

@@ -141,7 +141,7 @@ class Miner:
     def _lay_out(
         self, experiment: Experiment, task: ExperimentTask, files: dict[str, GraderFile]
     ) -> FrozenTask:
-        """Freeze the task as `prepare` will, and make the checkout that a perfect attempt leaves."""
+        """Freeze the task as `prepare` will, and make a checkout that has the fix."""
         layer = self._work / "layer"
         write_graders(layer, task, files)
         solved = structs.replace(task, base=task.solution)
