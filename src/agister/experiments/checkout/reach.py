@@ -72,9 +72,10 @@ def _of_agents(plan: Plan) -> Iterator[str]:
 def _installed(sources: list[Path]) -> Iterator[str]:
     """Find today's code in what a sandbox must show: Agister itself, and the Pythons on PATH."""
     own = Path(agister.__file__).resolve().parent
-    if "site-packages" not in own.parts and any(map(own.is_relative_to, sources)):
-        yield f"Agister itself runs from {own}, which a sandbox must show"
     projects = set(filter(None, map(_project_name, sources)))
+    is_the_project = "agister" in projects or any(map(own.is_relative_to, sources))
+    if "site-packages" not in own.parts and is_the_project:
+        yield f"Agister itself runs from {own}, which a sandbox must show"
     prefixes = [Path(sys.prefix), *(Path(each).parent for each in os.get_exec_path() if each)]
     for prefix in dict.fromkeys(prefixes):
         for metadata in prefix.glob("lib/python3*/*-packages/*.dist-info"):
