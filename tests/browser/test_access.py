@@ -8,12 +8,15 @@ from playwright.sync_api import expect
 
 from agister.web import pages
 from agister.web.app import routes_in
+from support.box import wait_for
 from support.control import command, ran, workflow
 from support.delivery.goals import shell_goals
+from support.delivery.publishing import judged, publish
+from support.delivery.worker import held_until
 from support.web.access import add_checks, faults_of
-from support.web.api_runs import ending_runs
+from support.web.api_runs import ending_runs, start
 from support.web.event_streams import GATE
-from support.web.every_page import every_page
+from support.web.every_page import LONG, every_page
 from support.web.server import TOKEN, serving
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]  # for a busy machine
@@ -66,6 +69,45 @@ def test_every_page_passes_axe_fits_a_phone_and_is_walked_by_tab(box, visit):
             expect(page.locator("main")).to_contain_text(text)
             faults += [f"{path}: {fault}" for fault in faults_of(page)]
     assert not faults, "\n".join(faults)
+
+
+def test_so_do_checks_a_worker_a_comment_and_leftover_text(box, forge, visit):
+    published = judged(box)["goal_id"]
+    publish(box)
+    forge.check(forge.pull, LONG)
+    in_review = judged(box, request="Do more.")["goal_id"]
+    shell_goals(box, held_until(box, "go"))
+    box.cli("goals", "add", "Keep the cents")
+    workflow(box, GATE)
+    faults = {}
+    with ending_runs(box), serving(box) as server:
+        page = visit(server, f"/runs/{start(server, 'w')}")
+        add_checks(page)
+        page.reload()
+        page.get_by_label("Reason").fill(LONG)
+        server.api.post("/runs/last/cancel")
+        expect(page.locator("#leftovers")).to_be_visible()
+        faults["leftovers"] = faults_of(page)
+
+        page.goto(f"{server.address}/goals/{published}")
+        page.get_by_role("button", name="Refresh").click()
+        expect(page.locator("#checks")).to_contain_text(LONG)
+        faults["checks"] = faults_of(page)
+
+        page.goto(f"{server.address}/goals/{in_review}")
+        page.locator('[data-new="1"]').press("Enter")
+        page.get_by_label("Comment on work.txt").fill(LONG)
+        faults["comment"] = faults_of(page)
+
+        page.goto(f"{server.address}/goals")
+        page.get_by_label("Budget in dollars").fill("5")
+        page.get_by_role("button", name="Start worker").click()
+        wait_for((box.notes / "started").exists)
+        expect(page.locator(".worker")).to_contain_text("Its last lines")
+        faults["worker"] = faults_of(page)
+        page.get_by_role("button", name="Stop worker").click()
+        expect(page.locator(".worker")).to_contain_text("It was stopped.")
+    assert not any(faults.values()), faults
 
 
 def test_each_check_can_fail(browser, tmp_path):
