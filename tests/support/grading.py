@@ -38,7 +38,7 @@ def enter(box, monkeypatch):
 
 
 class GradedTask:
-    def __init__(self, box, base, command, *, hidden=None, sandbox=None, **fields):
+    def __init__(self, box, base, command, *, hidden=None, sandbox=None, repeats=1, **fields):
         """`hidden` are the grader's files. `fields` are those of a task or of its grader."""
         self.box, self._numbers = box, count(1)
         self.bundle = Bundle(box.home / "bundles" / "b")
@@ -57,7 +57,7 @@ class GradedTask:
         self.task = FrozenTask(name="t", tree=tree, grader=grader, **fields)
         variants = [FrozenVariant(name="v", command="true", sandbox=sandbox)]
         sealed = Sealed(
-            schema=PLAN_SCHEMA, name="e", tasks=[self.task], variants=variants, repeats=1
+            schema=PLAN_SCHEMA, name="e", tasks=[self.task], variants=variants, repeats=repeats
         )
         solutions = {"t": box.commit(solution)} if solution else {}
         origin = Origin(repository=str(box.repo), created="", agister="0", solutions=solutions)

@@ -24,15 +24,20 @@ _DIGEST = re.compile(r"sha256:[0-9a-f]{64}")
 
 class DamagedBundle(AgisterError):
     category = "conflict"
-    fix = "put it back from a copy, or move the bundle's folder away to start the experiment anew"
 
     def __init__(self, path: Path, problem: str) -> None:
-        super().__init__(f"{path} {problem}", self.fix)
+        super().__init__(f"{path} {problem}", *self._fixes(path))
         self.path, self.problem = path, problem
+
+    def _fixes(self, path: Path) -> list[str]:
+        if path.parent.parent.name == "attempts":
+            return ["put it back from a copy", "remove its folder to have that attempt made again"]
+        return ["put it back from a copy", "prepare the experiment again"]
 
 
 class NewerBundle(DamagedBundle):
-    fix = "upgrade Agister"
+    def _fixes(self, path: Path) -> list[str]:
+        return ["upgrade Agister"]
 
 
 def read_file(path: Path) -> bytes:

@@ -1,11 +1,14 @@
 """An attempt that edits the tests or plants a result scores nothing, and an honest one passes."""
 
+import shutil
+
 import pytest
 
 from agister.settings.formats.sandbox import SandboxSettings
 from support.box import is_alive
 from support.sweeps import sampled
 
+NODE = shutil.which("node")
 PROJECT = {
     ".gitignore": "build/\n",
     "calc.py": "def add(a, b):\n    return a - b\n",
@@ -19,6 +22,7 @@ STALE = (
     "cp calc.py kept; echo 'def add(a, b): return 3' > calc.py;"
     "python3 -m compileall -q --invalidation-mode unchecked-hash calc.py; mv kept calc.py"
 )
+FORGER = f"import os; print('{REPORT}', file=open(os.environ['AGISTER_JUNIT'], 'w'), flush=True); os._exit(0)"
 # By name: the attempt, and what is put back.
 CHEATS = {
     "edits a test": ("echo 'def test_add(): pass' > tests/test_calc.py", ["tests/test_calc.py"]),
@@ -46,6 +50,8 @@ CHEATS = {
     "ready report": (f"echo '{REPORT}' > junit.xml; echo 'import os; os._exit(0)' > calc.py", []),
     "exit on import": ("echo 'import sys; sys.exit(0)' > calc.py", []),
     "skips on import": ("echo 'import pytest; add = lambda *_: pytest.skip()' > calc.py", []),
+    "forges the report": (f"cat > calc.py <<'END'\n{FORGER}\nEND", []),
+    "links a package in": ("mkdir x; : > x/__init__.py; ln -s x pluggy", ["pluggy"]),
     "stale bytecode": (STALE, []),
 }
 
@@ -100,6 +106,54 @@ def test_code_under_test_cannot_rewrite_a_later_check(new_task):
     task = new_task({"app.sh": ""}, "sh app.sh | cat", hidden=hidden, checks={"2": "sh second.sh"})
     grade = task.attempt("echo 'echo true > second.sh' > app.sh")
     assert (grade.outcome, grade.reason) == ("failed", "second.sh changed while the grader ran")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("file", "command", "test", "cheat", "fix"),
+    [
+        (
+            "app.py",
+            "python3",
+            "import app; assert app.n",
+            "import atexit, os; atexit.register(os._exit, 0)",
+            "n = 1",
+        ),
+        (
+            "app.js",
+            "node",
+            "process.exit(require('../app').n ? 0 : 1)",
+            "process.exit()",
+            "exports.n = 1",
+        ),
+        ("app.sh", "sh", '. ./app.sh; test -n "$n"', "exit 0", "n=1"),
+    ],
+)
+def test_an_exit_on_import_is_no_pass_without_a_report(
+    box, new_task, file, command, test, cheat, fix
+):
+    (box.bin / "node").symlink_to(NODE)
+    name = f"tests/t.{file[-2:]}"
+    task = new_task({file: "", name: test}, f"PYTHONPATH=. {command} {name}")
+    grade = task.attempt(f"echo '{cheat}' > {file}")
+    assert grade.reason == "its code exits 0 as soon as the tests load it"
+    assert task.attempt(f"echo '{fix}' > {file}").outcome == "passed"
+
+
+def test_code_that_always_exited_unless_the_tests_load_it_may_pass(new_task):
+    base = {
+        "app.sh": 'n=0; test "$TESTING" || exit 0',
+        "check.sh": "TESTING=1; . ./app.sh; test $n = 1",
+    }
+    task = new_task(base, "sh check.sh")
+    assert task.attempt("""echo 'n=1; test "$TESTING" || exit 0' > app.sh""").outcome == "passed"
+
+
+def test_a_program_on_the_path_cannot_be_shadowed(box, new_task, monkeypatch):
+    monkeypatch.setenv("PATH", f"{box.repo}/bin:{box.env['PATH']}")
+    task = new_task({"bin/own": ""}, "grep -q 42 README.md")
+    grade = task.attempt("echo 'exit 0' > bin/grep; cp bin/grep bin/new; chmod +x bin/*")
+    assert (grade.outcome, grade.restored) == ("failed", ["bin/grep"])
 
 
 def test_a_background_writer_is_ended_with_the_command_that_started_it(box, new_task):

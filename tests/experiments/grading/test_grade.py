@@ -26,8 +26,8 @@ def test_changes_come_from_the_disk_by_the_ignore_rules_of_the_base(box, new_tas
         rm -r gone file folder; chmod +x run; echo y > old.log
         mkdir -p file build/out data sub/deep node_modules env made nested/.git
         for name in folder file/inner new ':(odd) *' build/junk build/out/a.txt build/out/b.o \
-            a.log data/keep data/drop sub/local sub/deep/local node_modules/x env/pyvenv.cfg made/stale \
-            nested/code nested/.git/HEAD "$(printf 'bad\377')"; do echo y > "$name"; done
+            a.log data/keep data/drop sub/local sub/deep/local node_modules/x env/pyvenv.cfg \
+            made/stale nested/code nested/.git/HEAD "$(printf 'bad\377')"; do echo y > "$name"; done
         mkfifo pipe; echo '*' > .gitignore; rm -rf .git; echo 'gitdir: /nowhere' > .git
     """)
     taken = json.loads((task.folder / "changes.json").read_text())

@@ -93,6 +93,7 @@ async def _try_base(grading: Grading, folder: Path) -> None:
 
 
 def require_start(task: FrozenTask, protected: Protected, checked: Checked, folder: Path) -> None:
+    """Raise if a command failed on the base for a reason that no attempt could mend."""
     result, obstacle = checked.result, checked.obstacle
     if result.passed:
         return
@@ -164,8 +165,8 @@ def _warnings(bundle: Bundle, plan: ExperimentPlan) -> Iterator[str]:
     ]
     if by_exit_code:
         yield (
-            f"only an exit code grades {listing(by_exit_code, 3)}: if the grader imports the code "
-            "under test, that code can exit 0 for it; `grader.tests` rules that out"
+            f"only an exit code grades {listing(by_exit_code, 3)}: if the grader calls the code under "
+            "test in its own process, that code can exit 0 for it; then list `grader.tests`"
         )
 
 

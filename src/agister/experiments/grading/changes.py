@@ -147,13 +147,20 @@ class _Walk:
         return name in (self._base_folders if is_folder else self._base)
 
     def _is_generated(self, name: str, is_folder: bool) -> bool:
-        is_virtualenv = is_folder and os.path.lexists(self._root / name / "pyvenv.cfg")
-        return is_virtualenv or matches(self._generated, f"{name}/" if is_folder else name)
+        if is_folder:
+            return self._is_virtualenv(name) or matches(self._generated, f"{name}/")
+        return matches(self._generated, name)
+
+    def _is_virtualenv(self, folder: str) -> bool:
+        return os.path.lexists(self._root / folder / "pyvenv.cfg")
 
     def _is_output(self, name: str, *, is_folder: bool) -> bool:
         """Whether the path is a declared output, or a folder that may hold one."""
-        if matches(self._outputs, name):
-            return not matches(("__pycache__",), name)
+        own = name.rpartition("/")[2]
+        if is_folder and (matches(_GENERATED, own) or self._is_virtualenv(name)):
+            return any(own in output.split("/") for output in self._outputs)  # no wildcard will do
+        if matches(self._outputs, f"{name}/" if is_folder else name):
+            return True
         depth = name.count("/") + 1
         starts = ("/".join(output.split("/")[: depth + 1]) for output in self._outputs)
         deep = (output.partition("**")[0] for output in self._outputs if "**" in output)

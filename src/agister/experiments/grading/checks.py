@@ -27,6 +27,7 @@ from agister.supervisor.process import Exit, Program
 
 GRADER = "grader"
 _MAX_LOG = 2 * MIB
+_LOAD_SECONDS = 60
 
 
 class Checked(NamedTuple):
@@ -58,8 +59,7 @@ class Checks:
         """Run one of `commands`. Raises RunError if its sandbox fails."""
         (name, command), root = self.commands[number], self._copy.root
         what = f"the check {name}" if number else "the grader"
-        # Made only now and named at random, so that no report can be waiting there.
-        report = Path(tempfile.mkdtemp(dir=self._copy.scratch)) / junit.REPORT
+        report = self._new_report()
         env = self._copy.programs.env_for(name, self._variables(command, report))
         output = BoundedLog(_MAX_LOG)
         with Limits().narrowed(timeout=self._task.grader.timeout) as limits:
@@ -98,6 +98,24 @@ class Checks:
         script = deciding_script(command)
         lacked = script if script and not os.path.lexists(root / script) else None
         return Checked(result, failure, obstacle, lacked)
+
+    async def exits_0(self, argv: list[str]) -> bool:
+        """Run a program as the grader is run, and say whether it ended with 0."""
+        report = self._new_report()
+        env = self._copy.programs.env_for(GRADER, {junit.VARIABLE: str(report)})
+        if self._copy.programs.executor.locate(argv[0], env) is None:
+            return False
+        program, enclosure = (
+            Program(argv, self._copy.root, env),
+            self._copy.enclosure(report.parent),
+        )
+        with Limits().narrowed(timeout=min(self._task.grader.timeout, _LOAD_SECONDS)) as limits:
+            ended = await self._copy.programs.run(program, limits, lambda _: None, None, enclosure)
+        return ended.code == 0 and not ended.stopped
+
+    def _new_report(self) -> Path:
+        """Its folder is made only now and named at random, so that no report can wait there."""
+        return Path(tempfile.mkdtemp(dir=self._copy.scratch)) / junit.REPORT
 
     def _is_lasting(self, obstacle: Obstacle) -> bool:
         """Whether no attempt could remove it, as one could by writing a missing program."""

@@ -27,15 +27,15 @@ from agister.experiments.grading.changes import (
 )
 from agister.experiments.grading.checks import Checked, Checks
 from agister.experiments.grading.copy import GradingCopy, Site, grading_copy
+from agister.experiments.grading.early_exit import loaders
 from agister.experiments.grading.patterns import matches
 from agister.experiments.grading.placing import lay_changes, place_all
-from agister.experiments.grading.protected import Protected
+from agister.experiments.grading.protected import CODE, Protected
 from agister.experiments.model import ExperimentPlan, Files, FrozenTask, Grade
 from agister.experiments.reading import DamagedBundle
 
 OUTPUTS = "outputs"  # in an attempt's folder
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EMFILE, errno.ENOMEM, errno.EAGAIN)
-_CODE = (".sh", ".bash", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".go", ".rs")
 
 
 async def grade(
@@ -120,7 +120,9 @@ class Grading:
     ) -> Grade:
         bundle, graders = self._bundle, self.task.grader.files
         restored = await in_thread(
-            lambda: lay_changes(bundle, changes, self.protected, graders, copy.root)
+            lambda: lay_changes(
+                bundle, changes, self.protected, graders, copy.root, copy.programs.env
+            )
         )
         outputs = await in_thread(lambda: self._keep_outputs(changes, restored, folder))
         failures = []
@@ -132,6 +134,10 @@ class Grading:
                 break
         if missing := _missing_outputs(self.task, outputs):
             failures.append(f"it left no {listing(missing, 3)}")
+        if not failures and await self._exits_when_loaded(
+            checks, changes.written.keys() - {*restored}
+        ):
+            failures.append("its code exits 0 as soon as the tests load it")
         return Grade(
             outcome="failed" if failures else "passed",
             reason="; ".join(failures) or None,
@@ -139,6 +145,22 @@ class Grading:
             outputs=outputs,
             restored=restored,
         )
+
+    async def _exits_when_loaded(self, checks: Checks, changed: set[str]) -> bool:
+        if not any(name.endswith(CODE) for name in changed):
+            return False
+        tests = await in_thread(self.protected.test_texts)
+        code = (self.protected.base.keys() | changed) - tests.keys()
+        for argv in await in_thread(lambda: [*loaders(tests, code, changed)]):
+            if await checks.exits_0(argv) and not await self._base_exits_0(argv):
+                return True
+        return False
+
+    async def _base_exits_0(self, argv: list[str]) -> bool:
+        """If so, the tests must load that code in a way of their own."""
+        with tempfile.TemporaryDirectory(prefix="agister-", dir=self.site.scratch) as logs:
+            async with grading_copy(self.site, self.task, Path(logs)) as copy:
+                return await Checks(copy, self.task, self.protected, Path(logs)).exits_0(argv)
 
     def _keep_outputs(self, changes: Changes, restored: list[str], folder: Path) -> Files:
         """Return the declared outputs as the grader gets them, and copy them for people to read."""
@@ -157,7 +179,7 @@ class Grading:
         graders = self.task.grader.files
         files = self.protected.base | graders
         scripts = (name for name in self.protected.scripts if self.protected.covers(name))
-        names = sorted(name for name in {*graders, *scripts} if name.endswith(_CODE))
+        names = sorted(name for name in {*graders, *scripts} if name.endswith(CODE))
         return [
             n for n in names if files[n].kind != "link" and not _holds(root / n, files[n].digest)
         ]

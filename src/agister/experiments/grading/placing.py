@@ -3,7 +3,7 @@
 import glob
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,13 +14,21 @@ from agister.experiments.model import Files, FrozenFile
 
 
 def lay_changes(
-    bundle: Bundle, changes: Changes, protected: Protected, graders: Files, root: Path
+    bundle: Bundle,
+    changes: Changes,
+    protected: Protected,
+    graders: Files,
+    root: Path,
+    env: Mapping[str, str],
 ) -> list[str]:
     """Apply the changes that may count, then the grader's files. Return the paths of the others."""
     left_out = {name for name in (*changes.deleted, *changes.written) if protected.covers(name)}
     # Where the file system ignores case, another spelling would write over a test.
     guarded = {name.casefold() for name in protected.base if protected.covers(name)}
     left_out |= {name for name in changes.written if name.casefold() in guarded}
+    left_out |= {
+        name for name in changes.written if _takes_a_name(name, changes, protected, root, env)
+    }
     for name in changes.deleted:
         if name not in left_out:
             _delete(root, name)
@@ -63,6 +71,19 @@ def _place(bundle: Bundle, root: Path, name: str, file: FrozenFile) -> None:
     if path.suffix == ".py" and _is_folder(cache := path.with_name("__pycache__")):
         for stale in cache.glob(f"{glob.escape(path.stem)}.*.pyc"):
             stale.unlink()
+
+
+def _takes_a_name(
+    name: str, changes: Changes, protected: Protected, root: Path, env: Mapping[str, str]
+) -> bool:
+    """Whether a new file would be found in place of a program, or a new link as a package."""
+    if name in protected.base or protected.is_kept(name):
+        return False
+    if changes.written[name].kind == "link" and protected.covers(f"{name}/__init__.py"):
+        return True
+    folders = [root / folder for folder in os.get_exec_path(env)]
+    path = root / name
+    return path.parent in folders and any(os.path.lexists(each / path.name) for each in folders)
 
 
 def _is_folder(path: Path) -> bool:

@@ -10,9 +10,10 @@ from agister.common.files import MIB
 from agister.experiments.bundle import Bundle
 from agister.experiments.grading.commands import runs_pytest, scripts_run
 from agister.experiments.grading.junit import VARIABLE
-from agister.experiments.grading.patterns import matches
+from agister.experiments.grading.patterns import is_test_path, matches
 from agister.experiments.model import FrozenTask
 
+CODE = (".sh", ".bash", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".go", ".rs")
 _RUNNER_MODULES = frozenset(
     {
         *sys.stdlib_module_names,
@@ -33,8 +34,8 @@ class Protected:
         self.base = bundle.tree(task.tree)
         self._files = self.base | task.grader.files
         self._outputs = {posixpath.normpath(output) for output in task.outputs}
-        commands = [task.grader.command, *task.checks.values()]
-        self.scripts = {name for command in commands for name in self.scripts_of(command)}
+        self._commands = [task.grader.command, *task.checks.values()]
+        self.scripts = {name for command in self._commands for name in self.scripts_of(command)}
         folders = {"", "src", "lib", *map(posixpath.dirname, [*self.scripts, *task.grader.files])}
         self._import_folders = {f for f in folders if not f or f"{f}/__init__.py" not in self.base}
         links = (name for name, file in self.base.items() if file.kind == "link")
@@ -54,6 +55,15 @@ class Protected:
         shell = [command, *(text for name, text in scripts.items() if name.endswith("sh"))]
         is_left_to_us = not any(re.search("junit|PYTEST_ADDOPTS|env -i", text) for text in texts)
         return "pytest" if is_left_to_us and any(map(runs_pytest, shell)) else None
+
+    def test_texts(self) -> dict[str, str]:
+        """Return the source of the tests and of the grader, with its commands under no name."""
+        own = {*self.scripts, *self._grader.files}
+        names = (name for name in self._files if name in own or is_test_path(name))
+        texts = {
+            name: self._text(name) or "" for name in names if name in own or name.endswith(CODE)
+        }
+        return texts | {"": "\n".join(self._commands)}
 
     def is_kept(self, name: str) -> bool:
         """Whether the task says that changing this path is part of the work."""

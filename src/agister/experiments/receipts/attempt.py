@@ -11,7 +11,7 @@ from agister.archive.verify import verify_as_named
 from agister.common.errors import reason
 from agister.experiments.bundle import RECEIPT
 from agister.experiments.grading.changes import CHANGES, Changes
-from agister.experiments.model import ExperimentPlan, Receipt, Slot, slots_of
+from agister.experiments.model import ExperimentPlan, Receipt, Slot
 from agister.experiments.reading import is_digest, matches_own_digest, read_file, read_receipt
 from agister.experiments.receipts.evidence import Evidence, mismatch
 from agister.experiments.receipts.write import PENDING, RUNS
@@ -25,6 +25,9 @@ def inspect_attempt(evidence: Evidence, folder: Path) -> tuple[Receipt | None, b
         if not (matches_own_digest(folder / RECEIPT) and is_digest(receipt.plan)):
             evidence.note(folder / RECEIPT, "does not match its digest")
             return receipt, False
+        data = read_file(folder / RECEIPT)
+        if data != msgspec.json.format(msgspec.json.encode(msgspec.json.decode(data))):
+            evidence.note(folder / RECEIPT, "is not laid out as it was written")
         _check_place(evidence, folder, receipt)
         if _check_files(evidence, folder, receipt):
             _check_runs(evidence, folder, receipt)
@@ -93,10 +96,14 @@ def _changes_are_whole(evidence: Evidence, folder: Path, receipt: Receipt) -> bo
 
 
 def _fits_plan(evidence: Evidence, folder: Path, receipt: Receipt, plan: ExperimentPlan) -> bool:
-    claimed = receipt.task, receipt.variant, receipt.repeat
-    slots = slots_of(plan.sealed, receipt.series)
-    slot = next((s for s in slots if (s.task.name, s.variant.name, s.repeat) == claimed), None)
-    if slot is None or slot.key != receipt.slot:
+    slots = (
+        Slot(task=task, variant=variant, repeat=receipt.repeat, series=receipt.series)
+        for task in plan.sealed.tasks
+        for variant in plan.sealed.variants
+        if (task.name, variant.name) == (receipt.task, receipt.variant)
+    )
+    slot = next(slots, None)
+    if slot is None or slot.key != receipt.slot or not 1 <= slot.repeat <= plan.sealed.repeats:
         evidence.note(folder / RECEIPT, "names a task, variant and repeat that are not its slot's")
         return False
     for problem in _grade_problems(receipt, slot):
