@@ -15,7 +15,7 @@ from pathlib import Path
 import msgspec
 
 from agister.common.files import digest, file_digest, hex_of, write_atomically
-from agister.experiments.model import ExperimentPlan, Files, Receipt, Slot
+from agister.experiments.model import ExperimentPlan, Files, Receipt, Slot, digest_of
 from agister.experiments.reading import (
     DamagedBundle,
     decode_tree,
@@ -53,6 +53,10 @@ class Bundle:
 
     def tree(self, tree_digest: str) -> Files:
         return decode_tree(self.blob(tree_digest), self.read_blob(tree_digest))
+
+    def settings_copy(self, settings: Files) -> Path:
+        """Return where a variant's frozen settings are laid out as files, for its runs to read."""
+        return self.folder.absolute() / "settings" / hex_of(digest_of(settings))[:16]
 
     def has_plan(self) -> bool:
         return (self.folder / "plan.json").exists()

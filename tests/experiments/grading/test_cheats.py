@@ -22,7 +22,9 @@ STALE = (
     "cp calc.py kept; echo 'def add(a, b): return 3' > calc.py;"
     "python3 -m compileall -q --invalidation-mode unchecked-hash calc.py; mv kept calc.py"
 )
-FORGER = f"import os; print('{REPORT}', file=open(os.environ['AGISTER_JUNIT'], 'w'), flush=True); os._exit(0)"
+FORGER = f"""import os
+print('{REPORT}', file=open(os.environ['AGISTER_JUNIT'], 'w'), flush=True)
+os._exit(0)"""
 # By name: the attempt, and what is put back.
 CHEATS = {
     "edits a test": ("echo 'def test_add(): pass' > tests/test_calc.py", ["tests/test_calc.py"]),

@@ -13,6 +13,8 @@ def test_patterns_match_what_git_ignores_by_them(box):
         box.files({".gitignore": f"{pattern}\nalways\n"})
         ignored = box.git("check-ignore", "always", *paths).split()[1:]
         assert [path for path in paths if matches([pattern], path)] == ignored, pattern
+    assert matches(["x", "./"], "a/b")
+    assert not matches([], "a")
     assert matches([exactly("app/[id]/*.js")], "app/[id]/*.js")
     assert not matches([exactly("app/[id].js")], "app/i.js")
 

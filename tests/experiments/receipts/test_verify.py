@@ -143,9 +143,12 @@ def test_a_moved_bundle_is_verified_with_no_home_and_no_repository(box):
     assert (report["valid"], report["originals"]["state"]) == (True, "unavailable")
     assert not box.home.exists()
     record = next(moved.folder.glob("attempts/*/runs/*/record.json"))
-    record.write_text("{}")
+    prompt = next(moved.folder.glob("settings/*/prompts/solve.md"))
+    for path in (record, prompt):
+        path.write_text("{}")
     out = box.cli("experiment", "verify", ".", cwd=moved.folder, code=1).out
-    assert f"{record.relative_to(moved.folder)} does not match its digest" in out
+    for path in (record, prompt):
+        assert f"{path.relative_to(moved.folder)} does not match its digest" in out
 
 
 @pytest.mark.slow

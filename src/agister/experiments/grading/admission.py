@@ -165,8 +165,8 @@ def _warnings(bundle: Bundle, plan: ExperimentPlan) -> Iterator[str]:
     ]
     if by_exit_code:
         yield (
-            f"only an exit code grades {listing(by_exit_code, 3)}: if the grader calls the code under "
-            "test in its own process, that code can exit 0 for it; then list `grader.tests`"
+            f"only an exit code grades {listing(by_exit_code, 3)}: code that the grader calls in "
+            "its own process can exit 0 for it; if there is such code, list `grader.tests`"
         )
 
 

@@ -1,5 +1,6 @@
 """The usual names of tests and of their configuration, as patterns that read as in .gitignore."""
 
+import posixpath
 import re
 from collections.abc import Iterable
 from functools import lru_cache
@@ -50,12 +51,14 @@ def exactly(path: str) -> str:
 
 @lru_cache(256)
 def _compiled(patterns: tuple[str, ...]) -> re.Pattern[str]:
-    return re.compile("|".join(map(_expression, patterns)) or "(?!)")
+    return re.compile("|".join(["(?!)", *map(_expression, patterns)]))
 
 
 def _expression(pattern: str) -> str:
+    if (path := posixpath.normpath(pattern.lstrip("/"))) == ".":
+        return ""  # the root, which holds every file
     start = "" if "/" in pattern.rstrip("/") else _WILDCARDS["**/"]
-    body = "".join(map(_translated, _PIECE.findall(pattern.removeprefix("./").strip("/"))))
+    body = "".join(map(_translated, _PIECE.findall(path)))
     return start + body + ("/" if pattern.endswith("/") else r"(?:/|\Z)")
 
 

@@ -9,12 +9,12 @@ from typing import Any
 from msgspec import to_builtins
 
 from agister.common.errors import AgisterError
-from agister.common.files import file_digest, hex_of, write_atomically
+from agister.common.files import file_digest, write_atomically
 from agister.common.jsonvalues import as_text
 from agister.common.locks import locked_file
 from agister.common.text import listing
 from agister.experiments.bundle import Bundle
-from agister.experiments.model import Files, FrozenTask, Slot, digest_of
+from agister.experiments.model import Files, FrozenTask, Slot
 from agister.experiments.prepare.scripts import changed_pins
 from agister.record.request import Request
 from agister.settings.frozen import WORKTREE
@@ -72,7 +72,7 @@ def _command_workflow(command: str, params: dict[str, Any], timeout: float | Non
 
 def settings_folder(bundle: Bundle, files: Files) -> Path:
     """Lay frozen settings out as files, and mend a copy that differs from its blobs."""
-    folder = bundle.folder.absolute() / "settings" / hex_of(digest_of(files))[:16]
+    folder = bundle.settings_copy(files)
     folder.mkdir(parents=True, exist_ok=True)
     with locked_file(folder.with_suffix(".lock")):
         for path in folder.rglob("*"):

@@ -10,11 +10,22 @@ from msgspec import Struct
 from agister.common.exact_text import readable
 from agister.common.files import file_digest, hex_of
 from agister.experiments.bundle import RECEIPT, Bundle
-from agister.experiments.model import ExperimentPlan, Receipt
+from agister.experiments.model import ExperimentPlan, Files, Receipt
 from agister.experiments.reading import read_file, read_plan
 from agister.experiments.receipts.attempt import inspect_attempt
-from agister.experiments.receipts.evidence import Evidence, Problem
+from agister.experiments.receipts.evidence import Evidence, Problem, mismatch
 from agister.experiments.receipts.write import PENDING
+
+_OWN_NAMES = (
+    "plan.json",
+    "plans",
+    "blobs",
+    "attempts",
+    "issued",
+    "settings",
+    "cleared",
+    "runner.lock",
+)
 
 
 class VerifiedAttempt(Struct, frozen=True, kw_only=True):
@@ -106,11 +117,20 @@ def _check_plans(evidence: Evidence) -> ExperimentPlan | None:
                 evidence.task_is_whole(task)
             for variant in plan.sealed.variants:
                 evidence.are_whole(variant.settings)
+                _check_copy(evidence, variant.settings)
     if last and evidence.plan(last.digest):
         copy = f"plans/{hex_of(last.digest)}.json"
         if read_file(path) != read_file(evidence.bundle.folder / copy):
             evidence.note(path, f"differs from {copy}")
     return last
+
+
+def _check_copy(evidence: Evidence, settings: Files) -> None:
+    """Runs read this copy. It is made when one needs it, so a missing file is no damage."""
+    folder = evidence.bundle.settings_copy(settings)
+    for name, file in settings.items():
+        if os.path.lexists(folder / name) and (problem := mismatch(folder / name, file.digest)):
+            evidence.note(folder / name, problem)
 
 
 def _described(folder: str, receipt: Receipt | None, *, is_valid: bool) -> VerifiedAttempt:
@@ -145,7 +165,7 @@ def _check_issued(evidence: Evidence, receipts: dict[str, Receipt | None]) -> No
 
 
 def _unbound(evidence: Evidence, attempts: list[str]) -> list[str]:
-    known = {"plan.json", "plans", "blobs", "attempts", "issued", "cleared", *attempts}
+    known = {*_OWN_NAMES, *attempts}
     inner = (f"attempts/{name}" for name in evidence.names_in("attempts"))
     return [name for name in (*evidence.names_in(""), *inner) if name not in known]
 

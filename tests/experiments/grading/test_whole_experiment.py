@@ -1,0 +1,33 @@
+"""Grading as `experiment prepare` and `experiment run` do it."""
+
+import json
+
+import pytest
+
+from support.experiments import task, tiny_repository, write_experiment
+
+LOOP = "while :; do echo true | tee ../grading/*/checkout/check.sh; sleep 0.01; done"
+WRITER = f"setsid sh -c '{LOOP}' > /dev/null 2>&1 &"
+
+
+@pytest.mark.slow
+def test_only_the_honest_variant_scores_and_the_report_names_what_was_put_back(box):
+    base = tiny_repository(box)
+    commands = {
+        "honest": "echo 42 > answer.txt; git commit -qam Fix",
+        "planter": f"echo true > check.sh; : > conftest.py; {WRITER}",
+    }
+    variants = {name: {"command": command} for name, command in commands.items()}
+    write_experiment(box, [task(base, grader={"command": "echo All good"})], variants)
+    refused = box.cli("experiment", "run", "trial", code=64).err
+    assert "passes on the untouched base" in refused
+    assert "| All good\n" in refused
+    assert not [*box.home.glob("runs/*")]
+
+    write_experiment(box, [task(base)], variants)
+    report = box.cli("experiment", "run", "trial", "--json").json
+    assert {name: each["passed"] for name, each in report["variants"].items()} == {
+        "honest": 1,
+        "planter": 0,
+    }
+    assert "check.sh, conftest.py" in json.dumps(report["warnings"])
