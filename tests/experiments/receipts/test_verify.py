@@ -143,7 +143,7 @@ def test_a_moved_bundle_is_verified_with_no_home_and_no_repository(box):
     assert (report["valid"], report["originals"]["state"]) == (True, "unavailable")
     assert not box.home.exists()
     record = next(moved.folder.glob("attempts/*/runs/*/record.json"))
-    prompt = next(moved.folder.glob("settings/*/prompts/solve.md"))
+    prompt = next(moved.folder.glob("settings/**/solve.md"))
     for path in (record, prompt):
         path.write_text("{}")
     out = box.cli("experiment", "verify", ".", cwd=moved.folder, code=1).out
@@ -158,6 +158,7 @@ def test_preparing_again_mends_a_frozen_file_and_a_plan(box):
     bundle.blob(plan.sealed.tasks[0].grader.files["check.sh"].digest).write_text("true")
     (bundle.folder / "plan.json").write_text("")
     assert "(it stands for check.sh)" in box.cli("experiment", "verify", "trial", code=1).out
-    assert "prepare the experiment again" in box.cli("experiment", "compare", "trial", code=3).err
+    with pytest.raises(DamagedBundle, match="prepare the experiment again"):
+        bundle.plan()
     prepared(box)
     box.cli("experiment", "verify", "trial")

@@ -171,15 +171,18 @@ def _unbound(evidence: Evidence, attempts: list[str]) -> list[str]:
 
 
 def _originals(plan: ExperimentPlan | None) -> Originals:
-    changed, missing = [], []
-    originals = plan.origin.originals if plan else {}
+    if plan is None:
+        return Originals(state="unavailable")
+    changed: list[str] = []
+    missing: list[str] = []
+    originals = plan.origin.originals
     for name, digest in sorted(originals.items()):
-        assert plan
         path, found = Path(plan.origin.repository, name), None
         with suppress(OSError, ValueError):
             found = file_digest(path) if path.is_file() else None
+        shown = name.removeprefix(f"{plan.origin.repository}/")
         if found != digest.partition(" ")[0]:  # its kind may follow
-            (changed if found else missing).append(name)
+            (changed if found else missing).append(shown)
     if len(missing) == len(originals):
         return Originals(state="unavailable", missing=missing)
     state = "changed" if changed or missing else "unchanged"
