@@ -3,7 +3,7 @@
 from functools import partial
 from importlib import import_module
 from pathlib import Path
-from pkgutil import iter_modules
+from pkgutil import walk_packages
 from types import ModuleType
 from typing import Any
 
@@ -44,8 +44,8 @@ async def _refuse_unknown_query(request: AnyRequest) -> None:
 
 
 def routes_in(package: ModuleType) -> list[HTTPRouteHandler]:
-    """Collect every route that a module of the package defines."""
-    names = (f"{package.__name__}.{module.name}" for module in iter_modules(package.__path__))
+    """Collect every route that a module of the package defines, at any depth."""
+    names = (module.name for module in walk_packages(package.__path__, f"{package.__name__}."))
     members = (member for name in names for member in vars(import_module(name)).values())
     return [member for member in members if isinstance(member, HTTPRouteHandler)]
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 
-from agister.common.files import hex_of
 from agister.common.text import code_span, unbroken
 from agister.experiments.comparison import wording
 from agister.experiments.comparison.model import Comparison
@@ -58,7 +57,7 @@ WRITERS: dict[str, Callable[[Comparison], str]] = {"text": as_text, "markdown": 
 
 
 def _about(comparison: Comparison) -> str:
-    plan, spent = hex_of(comparison.plan)[:12], show_cost(comparison.spent)
+    plan, spent = wording.short_plan(comparison), show_cost(comparison.spent)
     return f"{wording.size(comparison)}; plan {plan}; spent on finished attempts: {spent}"
 
 

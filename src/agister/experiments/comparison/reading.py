@@ -1,13 +1,15 @@
 """Read the receipts of a plan's slots, and believe only those that are intact."""
 
+import os
 from itertools import count
+from pathlib import Path
 
-import msgspec
-from msgspec import Struct, structs
+from msgspec import Struct
 
 from agister.experiments.bundle import RECEIPT, Bundle
 from agister.experiments.comparison.model import RepeatResult, SlotOutcome
-from agister.experiments.model import Receipt, Slot, digest_of
+from agister.experiments.model import Receipt, Slot
+from agister.experiments.reading import DamagedBundle, matches_own_digest, read_receipt
 
 _OUTCOMES: dict[str, SlotOutcome] = {"passed": "passed", "failed": "failed", "fault": "fault"}
 
@@ -24,12 +26,12 @@ def read_slot(bundle: Bundle, slot: Slot) -> SlotReading:
     for number in count(1):
         folder = bundle.attempt_folder(slot, number)
         name = folder.relative_to(bundle.folder).as_posix()
-        try:
-            receipt = _intact((folder / RECEIPT).read_bytes(), slot, number)
-        except FileNotFoundError:
+        if not os.path.lexists(folder / RECEIPT):
             break
-        except (OSError, ValueError, msgspec.DecodeError) as error:
-            reason = f"its receipt cannot be trusted: {error}"
+        try:
+            receipt = _intact(folder / RECEIPT, slot, number)
+        except DamagedBundle as error:
+            reason = f"its receipt {error.problem}"
             result = RepeatResult(
                 repeat=slot.repeat, outcome="untrusted", reason=reason, folder=name
             )
@@ -41,14 +43,14 @@ def read_slot(bundle: Bundle, slot: Slot) -> SlotReading:
     return SlotReading(slot, result, receipts)
 
 
-def _intact(data: bytes, slot: Slot, number: int) -> Receipt:
-    receipt = msgspec.json.decode(data, type=Receipt)
-    if receipt.digest != digest_of(structs.replace(receipt, digest="")):
-        raise ValueError("it does not match its own digest")
+def _intact(path: Path, slot: Slot, number: int) -> Receipt:
+    receipt = read_receipt(path)
+    if not matches_own_digest(path):
+        raise DamagedBundle(path, "does not match its digest")
     if (receipt.slot, receipt.number) != (slot.key, number):
-        raise ValueError("it is that of another attempt")
+        raise DamagedBundle(path, "is that of another attempt")
     if receipt.grade.outcome not in _OUTCOMES:
-        raise ValueError("this version of Agister does not know its outcome")
+        raise DamagedBundle(path, "has an outcome that this release does not know")
     return receipt
 
 

@@ -30,10 +30,10 @@ def _of_missing(readings: list[SlotReading]) -> Iterator[ComparisonWarning]:
     ]
     if faults:
         remaining = sum(each.result.outcome == "fault" for each in readings)
-        state = f"{count(remaining, 'attempt')} still to be made" if remaining else "all made"
+        state = f"Still to be tried again: {count(remaining, 'attempt')}"
         message = (
             f"Left out of the rates: {count(len(faults), 'fault')} of a provider, the set-up or"
-            f" Agister ({state} again)."
+            f" Agister. {state if remaining else 'Each was tried again'}."
         )
         yield ComparisonWarning("faults", message, _tallied(faults))
 

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 
 from agister.common.durations import show_duration
-from agister.common.text import count, one_line
+from agister.common.files import hex_of
+from agister.common.text import count, listing, one_line
 from agister.experiments.comparison.model import (
     Comparison,
     ComparisonWarning,
@@ -51,6 +52,10 @@ def size(comparison: Comparison) -> str:
     tasks, variants = len(comparison.tasks), len(comparison.variants)
     parts = count(tasks, "task"), count(variants, "variant"), count(comparison.repeats, "repeat")
     return ", ".join(parts)
+
+
+def short_plan(comparison: Comparison) -> str:
+    return hex_of(comparison.plan)[:12]
 
 
 def variants_table(comparison: Comparison, quote: Quote = str) -> Table:
@@ -104,6 +109,17 @@ def cell(result: TaskResult) -> str:
         if outcome in outcomes:
             parts.append(f"{outcomes.count(outcome)} {outcome}")
     return ", ".join(parts)
+
+
+def reasons(result: TaskResult) -> list[str]:
+    """Say why repeats did not pass, each reason once."""
+    repeats: dict[str, list[str]] = {}
+    for each in result.repeats:
+        if each.reason:
+            repeats.setdefault(one_line(each.reason, 300), []).append(str(each.repeat))
+    if len(repeats) == 1:
+        return list(repeats)
+    return first_few([f"{listing(numbers)}: {reason}" for reason, numbers in repeats.items()])
 
 
 def failures(comparison: Comparison) -> list[str]:

@@ -20,7 +20,7 @@ class SmallestDifference(Struct, frozen=True, kw_only=True):
 
 
 def smallest_difference(tasks: int, repeats: int, variants: int) -> SmallestDifference:
-    """Return the difference in pass rate that the paired test finds four times in five.
+    """Return the difference in pass rate that the paired test finds at least four times in five.
 
     It assumes rates on either side of 50% and no task that is easy or hard for all variants,
     which is where results vary most.
@@ -46,7 +46,7 @@ def show_smallest_difference(smallest: SmallestDifference) -> str:
         )
     points = count(round(smallest.difference * 100), "point")
     return (
-        f"The smallest difference that this can detect, four times in five, is about {points}"
+        f"The smallest difference that this can detect, at least four times in five, is about {points}"
         " of pass rate."
     )
 

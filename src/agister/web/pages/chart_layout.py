@@ -53,7 +53,7 @@ class Chart:
 
 def charts_of(groups: Sequence[Category]) -> list[Chart]:
     return [
-        Chart("cost", "Cost", groups, cost_of, _money_axis),
+        Chart("cost", "Cost", groups, cost_of, money_axis),
         Chart("time", "Mean time", groups, time_of, _time_axis),
         Chart("rate", "Pass rate", groups, rate_of, lambda _: {0: "0", 0.5: "50%", 1: "100%"}),
     ]
@@ -79,7 +79,7 @@ def rate_of(figures: Figures) -> Reading:
     return Reading(rate, _NOTHING if rate is None else f"{rate:.0%}")
 
 
-def _money_axis(maximum: float) -> dict[float, str]:
+def money_axis(maximum: float) -> dict[float, str]:
     step = _round_step(max(maximum / 4, 0.0001))
     places = 0 if step >= 1 else 2 if step >= 0.01 else 4
     return {value: f"${value:,.{places}f}" for value in _multiples(step, maximum)}
