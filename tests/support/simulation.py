@@ -31,7 +31,7 @@ def _difference(leads, repeats, variants):
 
 
 def equal_variants_differ(random, tasks, repeats, variants, faults):
-    """Whether any pair is significant. `faults` is the chance of one, for the first variant only."""
+    """Whether any pair is significant. `faults` is the chance of one, for the first variant."""
 
     def outcome(chance, variant):
         if variant == 0 and random.random() < faults:

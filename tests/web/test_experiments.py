@@ -35,7 +35,7 @@ def test_experiments_are_listed_compared_and_plotted(box):
         broken = bundle_with(box.home, box.repo, {"a": "."}, name="broken").folder
         (broken / "plan.json").write_text("{")
 
-        token = box.cli("tokens", "create", "--scope", "read", "--json").json["token"]
+        token = box.cli("tokens", "create", "--json").json["token"]
         server.api.headers["Authorization"] = f"Bearer {token}"
         listed = server.api.get("/experiments").json()
         states = {each["id"]: (each["tried"], each["finished"]) for each in listed["experiments"]}

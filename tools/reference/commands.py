@@ -20,6 +20,7 @@ _PAGES = {
     "exec.md": "exec",
     "experiment-grading.md": "experiment verify",
     "experiment-runs.md": "experiment run",
+    "experiment-statistics.md": "experiment compare",
     "experiments.md": "experiment list, experiment prepare",
     "experiment-mining.md": "experiment mine",
     "finding-runs.md": "runs list",

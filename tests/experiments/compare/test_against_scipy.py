@@ -3,7 +3,6 @@
 import random
 
 import pytest
-from pytest import approx
 
 from agister.experiments.statistics.paired import Lead, alpha_for, paired_difference
 from agister.experiments.statistics.rates import (
@@ -40,20 +39,22 @@ def test_an_interval_is_wilsons_over_tasks_unless_the_repeats_are_seen_to_add_so
             expected = stats.binomtest(solved, tasks).proportion_ci(method="wilson")
             for repeats in (1, 4):  # four repeats that always agree are worth one
                 tallies = [Tally(repeats * (task < solved), repeats) for task in range(tasks)]
-                assert bounds(pass_rate_interval(tallies)) == approx(tuple(expected), abs=1e-12)
+                assert bounds(pass_rate_interval(tallies)) == pytest.approx(
+                    tuple(expected), abs=1e-12
+                )
 
 
 def test_with_repeats_the_interval_follows_the_standard_error_over_tasks(stats):
     for degrees in (1, 2, 3, 4, 9, 30, 999):
-        assert t_quantile(0.05, degrees) == approx(stats.t.ppf(0.975, degrees), abs=1e-8)
+        assert t_quantile(0.05, degrees) == pytest.approx(stats.t.ppf(0.975, degrees), abs=1e-8)
     tallies = [Tally(passed, 5) for passed in (0, 1, 1, 2, 3, 3, 4, 5, 5, 4, 2, 1)] + [Tally(1, 3)]
     rates = [each.passed / each.tried for each in tallies]
     over_tasks = stats.ttest_1samp(rates, 0).confidence_interval()
     rate, half = stats.tmean(rates), (over_tasks.high - over_tasks.low) / 2
-    assert pass_rate(tallies) == approx(rate)
+    assert pass_rate(tallies) == pytest.approx(rate)
     # Wilson's bounds are the rates whose own half-width, scaled from the observed one, reaches it.
     for bound in bounds(pass_rate_interval(tallies)):
-        assert abs(bound - rate) == approx(
+        assert abs(bound - rate) == pytest.approx(
             half * (bound * (1 - bound) / (rate * (1 - rate))) ** 0.5
         )
 
@@ -62,7 +63,7 @@ def test_pass_at_k_is_the_chance_of_drawing_a_pass(stats):
     tallies = [Tally(0, 5), Tally(1, 5), Tally(3, 4), Tally(6, 6)]
     for k in range(1, 5):
         chances = [stats.hypergeom.sf(0, each.tried, each.passed, k) for each in tallies]
-        assert pass_at(k, tallies) == approx(stats.tmean(chances))
+        assert pass_at(k, tallies) == pytest.approx(stats.tmean(chances))
     assert pass_at(5, tallies) is None
 
 
@@ -76,7 +77,7 @@ def test_the_p_value_is_that_of_the_exact_permutation_test_and_the_interval_agre
         found = paired_difference(leads, alpha_for(variants))
         expected = sign_flips(stats, values, n_resamples=float("inf"))
         assert found.is_exact
-        assert (found.p_value, found.mean) == approx((expected, stats.tmean(values) / 12))
+        assert (found.p_value, found.mean) == pytest.approx((expected, stats.tmean(values) / 12))
         assert found.is_significant == (expected * variants * (variants - 1) / 2 <= 0.05)
         assert found.is_significant == (found.interval.low > 0 or found.interval.high < 0)
         assert -1 <= found.interval.low <= found.mean <= found.interval.high <= 1
@@ -103,11 +104,13 @@ def test_with_one_repeat_it_is_the_sign_test_and_a_large_one_is_sampled_alike_ea
             stats.binomtest(wins, wins + losses).pvalue,
         )
         assert found.is_exact == is_exact
-        assert found.p_value == approx(expected, abs=1e-12 if is_exact else 0.006)
+        assert found.p_value == pytest.approx(expected, abs=1e-12 if is_exact else 0.006)
         assert found.is_significant == (found.interval.low > 0) == (found.p_value <= 0.05)
         assert found == paired_difference(leads[::-1], 0.05)
 
 
 def test_ties_leave_room_for_the_tasks_that_were_not_seen(stats):
     unseen = stats.binomtest(0, 10).proportion_ci(method="exact").high
-    assert bounds(paired_difference([Lead(0, 3)] * 10, 0.05).interval) == approx((-unseen, unseen))
+    assert bounds(paired_difference([Lead(0, 3)] * 10, 0.05).interval) == pytest.approx(
+        (-unseen, unseen)
+    )

@@ -4,7 +4,6 @@ import shutil
 
 import pytest
 from markdown_it import MarkdownIt
-from pytest import approx
 
 from agister.experiments.comparison.build import compare
 from agister.experiments.comparison.formats import as_markdown, as_text
@@ -79,11 +78,11 @@ def test_a_fault_is_no_failure_and_its_task_weighs_as_much_as_another(tmp_path):
     assert (a.passed, a.tried, a.faults, a.tasks, a.pass_rate) == (1, 4, 5, 2, 0.5)
     assert a.pass_at == {"1": 0.5, "2": None, "3": None}
     assert (b.passed, b.tried, b.faults) == (6, 9, 0)
-    assert b.pass_at == approx({"1": 2 / 3, "2": 8 / 9, "3": 1})
+    assert b.pass_at == pytest.approx({"1": 2 / 3, "2": 8 / 9, "3": 1})
     assert (b.cost_per_attempt.usd, b.cost_per_solved.usd, b.seconds_per_attempt) == (0.5, 0.75, 60)
     assert comparison.spent.usd == 19 * 0.25
     [pair] = comparison.pairs  # the first task has one repeat in common, and the last none
-    assert (pair.tasks, pair.wins, pair.losses, pair.difference) == (2, 1, 0, approx(1 / 3))
+    assert (pair.tasks, pair.wins, pair.losses, pair.difference) == (2, 1, 0, pytest.approx(1 / 3))
     assert warnings_in(comparison) == {
         "faults": ["a: the provider is overloaded (5)", "b: the provider is overloaded (1)"]
     }

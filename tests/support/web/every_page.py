@@ -6,6 +6,7 @@ from support.capacity import launch
 from support.control import command, workflow
 from support.councils import claims, seat
 from support.delivery.goals import PASS, fail, in_round
+from support.results import bundle_with
 from support.waiting_calls import asking
 from support.web.api_runs import ending_runs
 from support.web.diffs import goal_on_prices
@@ -36,6 +37,9 @@ def every_page(box):
     box.commit()
     workflow(box, command("build"), command("tests", f"seq 200; echo FAILED {LONG}; exit 1"))
     failed = box.run(code=1).id
+    results = {"old": "F! F.", "new": "PF PP"}
+    receipt = {"runs": [failed], "restored": [LONG], "within_reach": "no sandbox works here"}
+    compared = bundle_with(box.home, box.repo, results, fields=lambda _: receipt).folder.name
     install_flows(box)
     workflow(box, command("nap", "echo Napping; sleep 600"), name="nap")
     workflow(box, GATE, command("ship"), name="gate")
@@ -60,6 +64,8 @@ def every_page(box):
                 f"/compare?a={tries}&b={failed}": "The runs part",
                 "/charts": "Cost",
                 "/council": "Topic",
+                "/experiments": "prompts",
+                f"/experiments/{compared}": "Cost against pass rate",
                 "/goals": "Round the total",
                 f"/goals/{in_review}": "Accept",
                 f"/goals/{stuck}": "1 finding",

@@ -46,8 +46,8 @@ def show_smallest_difference(smallest: SmallestDifference) -> str:
         )
     points = count(round(smallest.difference * 100), "point")
     return (
-        f"The smallest difference that this can detect, at least four times in five, is about {points}"
-        " of pass rate."
+        "The smallest difference that this can detect, at least four times in five, is about"
+        f" {points} of pass rate."
     )
 
 

@@ -7,6 +7,7 @@ _COMMANDS = {
     "prepare": ("prepare", "freeze an experiment, and say what it may cost and can detect"),
     "run": ("run", "make and grade the attempts that an experiment still lacks"),
     "verify": ("verify", "check an experiment's plans and receipts against their digests"),
+    "compare": ("compare", "compare the variants: pass rate, cost, time, and which is better"),
     "list": ("list", "list this repository's experiments, and how far each has come"),
     "mine": ("mine", "make an experiment's tasks from commits that changed code and tests"),
 }
