@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from support.results import bundle_with
 from support.web.api_runs import at_gate, finished, shared_server
 from support.web.server import TOKEN
 
@@ -24,7 +25,9 @@ def real_values(server):
     runs = [done["run_id"], finished(server, "flaky")["run_id"], at_gate(server)]
     saved = server.api.post("/templates", json={"name": "t", "workflow": "w"}).json()
     goal = server.box.cli("goals", "add", "Do it", "--json").json
+    bundle = bundle_with(server.box.home, server.box.repo, {"old": "F! F.", "new": "PF PP"})
     return {
+        "path.experiment_id": [bundle.folder.name],
         "path.goal_id": [goal["goal_id"]],
         "path.run_id": runs,
         "path.approval_id": ["loop/1/gate"],

@@ -87,7 +87,7 @@ def pairs_table(comparison: Comparison, quote: Quote = str) -> Table:
             _points_range(pair.interval),
             _p_value(pair.corrected_p_value),
             f"{pair.wins}/{pair.tasks - pair.wins - pair.losses}/{pair.losses}",
-            quote(pair.better) if pair.better else "not shown" if pair.settled else "not settled",
+            quote(pair.better) if pair.better else "unknown" if pair.settled else "not settled",
         ]
         for pair in comparison.pairs
     ]
@@ -119,7 +119,7 @@ def reasons(result: TaskResult) -> list[str]:
             repeats.setdefault(one_line(each.reason, 300), []).append(str(each.repeat))
     if len(repeats) == 1:
         return list(repeats)
-    return first_few([f"{listing(numbers)}: {reason}" for reason, numbers in repeats.items()])
+    return first_few([f"repeat {listing(numbers)}: {why}" for why, numbers in repeats.items()])
 
 
 def failures(comparison: Comparison) -> list[str]:
