@@ -1,7 +1,13 @@
 """`experiment run`: its report, its refusals, faults and the cost limit."""
 
+import shlex
+
 import pytest
 
+from agister.notifications.inbox import Inbox
+from agister.notifications.watcher import Watcher
+from agister.record.store import Store
+from support.advice import command_in
 from support.experiment_runs import (
     WRITER,
     ask,
@@ -33,6 +39,7 @@ def by_agent(*names):
 def test_each_attempt_is_graded_once_and_leaves_the_user_alone(box):
     tiny_experiment(box)
     box.one_call()
+    (watcher := Watcher(Store(box.home), [])).begin()
     own, status = box.run().id, box.git("status", "--porcelain")
 
     done = run(box, "--parallel", 2)
@@ -44,6 +51,8 @@ def test_each_attempt_is_graded_once_and_leaves_the_user_alone(box):
     marks = box.cli("runs", "show", good.runs[0], "--json").json["metadata"]
     assert (marks["experiment"], marks["variant"], marks["repeat"]) == (NAME, "good", "1")
     assert box.cli("runs", "show", "last", "--json").id == own
+    watcher.poll()
+    assert [each.run_id for each in Inbox(box.home).read().notifications] == [own]
     assert (box.git("status", "--porcelain"), checkouts(box)) == (status, [])
     again = run(box).json["invocation"]
     assert (again["earlier"], again["finished"], again["spent"]["usd"]) == (2, 0, 0)
@@ -80,6 +89,7 @@ def test_an_agent_cannot_turn_its_failure_into_a_fault_and_an_outage_is_tried_ag
         box,
         tolerant=[ask("try", "down", on_failure="continue"), {"run": "true"}],
         asking=[{"node": "ok", "approve": "Go on?"}, {"run": FIX, **WRITER}],
+        denied=[ask("fix", "fixer", tools={"ask": ["repository.write"]}, **WRITER)],
     )
     variants["plain"] = {"command": f"{FIX}; exit 3"}
     write_experiment(box, [task(base)], variants)
@@ -94,6 +104,7 @@ def test_an_agent_cannot_turn_its_failure_into_a_fault_and_an_outage_is_tried_ag
         "limited": ("fault", "capacity"),
         "tolerant": ("fault", "provider"),
         "asking": ("failed", "rejected"),
+        "denied": ("failed", None),
         "plain": ("passed", "command"),
     }
     assert "variant asking asks for an approval at ok" in done.err
@@ -117,6 +128,16 @@ def test_repeated_faults_stop_the_experiment(box):
 
 
 @pytest.mark.slow
+def test_time_that_runs_out_in_a_wait_for_the_provider_is_a_fault(box):
+    tiny_experiment(box, by_agent("busy"), timeout="4s")
+    layer(box, {"agents/busy.yaml": scripted(error="capacity") | {"capacity_waits": ["1h"]}})
+
+    ((receipt,),) = receipts(run(box, code=1)).values()
+
+    assert (receipt.status, receipt.grade.outcome) == ("interrupted", "fault")
+
+
+@pytest.mark.slow
 def test_the_cost_limit_is_shared_and_leaves_attempts_unfinished_unlike_a_variants_own(box):
     base = tiny_repository(box)
     layer(box, {"agents/dear.yaml": scripted(cost_usd=2)})
@@ -135,10 +156,12 @@ def test_the_cost_limit_is_shared_and_leaves_attempts_unfinished_unlike_a_varian
     assert 4 <= first["spent"]["usd"] <= 6.25  # by at most one turn each, and not 3 x $2.25
     assert first["unfinished"] > 0
     assert scores(cut)["within"][0] == scores(cut)["within"][1]
-    assert "--variant within --parallel 3 --max-cost 4.0` goes on" in cut.err
+    again = box.cli(*shlex.split(command_in(cut.err, "experiment run"))[1:], "--json")
+    assert scores(again) == {"within": (3, 3), "beyond": (0, 0)}
     rest = run(box, "--parallel", 3, "--max-cost", 100)
     assert scores(rest) == {"within": (3, 3), "beyond": (0, 3)}
     assert {r.error_class for r in receipts(rest)["beyond"]} == {"budget"}
     assert [r.cost.usd for r in receipts(rest)["within"]] == [2.25] * 3
-    assert first["spent"]["usd"] + rest.json["invocation"]["spent"]["usd"] == 3 * 2.25 + 3 * 4
+    spent = sum(each.json["invocation"]["spent"]["usd"] for each in (cut, again, rest))
+    assert spent == 3 * 2.25 + 3 * 4
     assert len(logged(box)) == 3

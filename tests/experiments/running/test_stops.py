@@ -69,6 +69,29 @@ def test_ctrl_c_a_deleted_run_and_a_kill_while_grading_lose_no_spend(box):
     box.cli("experiment", "verify", NAME)
 
 
+def test_killed_attempts_still_share_and_count_what_they_shared(box):
+    base = tiny_repository(box)
+    agents = {name: program(waiting(name)) for name in ("one", "two")}
+    agents["dear"] = scripted(cost_usd=2, write={"answer.txt": "42\n"})
+    layer(box, {f"agents/{name}.yaml": agent for name, agent in agents.items()})
+    think, more = ask("think", "dear", **WRITER), [ask("pay", "dear"), ask("over", "idler")]
+    variants = workflows(box, a=[think, ask("one", "one")], b=[think, ask("two", "two"), *more])
+    write_experiment(box, [task(base)], variants, max_cost_usd=3)
+
+    for name in ("one", "two"):
+        runner = start(box)
+        box.note(name)
+        runner.process.kill()
+        runner.finish()
+    done = run(box)
+
+    (a,), (b,) = receipts(done).values()
+    assert scores(done) == {"a": (1, 1), "b": (1, 1)}
+    assert (len(a.runs), a.shared_calls, a.spent.known_usd, a.cost.known_usd) == (2, 0, 2, 2)
+    assert (len(b.runs), b.shared_calls, b.spent.known_usd, b.cost.known_usd) == (2, 1, 2, 4)
+    assert b.error_class == "budget"
+
+
 # Each turn and each grading logs its task, variant, step, checkout and process.
 TURN = """
     case $(cat) in *Variant-a*) variant=a ;; *) variant=b ;; esac

@@ -13,10 +13,10 @@ from agister.experiments.checkout.repository import make_checkout
 from agister.experiments.grading.grade import grade
 from agister.experiments.model import Grade, Receipt, Slot
 from agister.experiments.receipts.write import write_receipt
-from agister.experiments.running.as_if_alone import cost_alone, shared_calls
+from agister.experiments.running.as_if_alone import cost_alone, shared_calls, shared_cost
 from agister.experiments.running.budget import OutOfMoney
-from agister.experiments.running.endings import fault_in, is_cut_off, is_out_of_share, limit_scope
-from agister.experiments.running.folders import end_processes, owner_of, work_folder
+from agister.experiments.running.endings import fault_in, is_out_of_share, was_stopped
+from agister.experiments.running.folders import end_processes, owner_of, remove_work, work_folder
 from agister.experiments.running.receipt_fields import receipt_fields
 from agister.experiments.running.setting import Setting
 from agister.experiments.running.sharing import Sharing
@@ -52,7 +52,7 @@ class Attempt:
         if runs is None:
             return None
         await self._export()
-        if cause := fault_in([run.record for run in runs], self._setting.home):
+        if cause := await in_thread(lambda: fault_in(runs, self._setting.home)):
             fault = Grade(outcome="fault", reason=message_of(cause, {}))
             return await self._conclude(fault, runs, cause.kind)
         ending = runs[-1].record.result.error
@@ -66,17 +66,13 @@ class Attempt:
             self._setting.cap.check()
             used = cost_alone(self._stored, runs).known_usd
             if (resumed := _run_to_resume(runs, self._stored.run_ids)) is None:
-                await self._start_anew()
                 # It takes the same calls again, and they are no part of `--max-cost`.
-                used = sum(c.saved.cost.known_usd for c in shared_calls(runs, ()) if c.saved)
+                used = shared_cost(shared_calls(runs, self._stored.run_ids)).known_usd
+                await self._start_anew()
             run = await self._run(resumed, used)
             # Not read again from the store, where a person may have deleted it by now.
             runs = [*runs, run] if resumed else [run]
-            if (error := run.record.result.error) and limit_scope(run.record) == "home":
-                self._setting.progress.warn(error.message)
-                self._setting.cap.close()
-                raise OutOfMoney
-            if is_cut_off(run.record, own_cap) and not is_out_of_share(run.record, own_cap):
+            if was_stopped(run.record):
                 self._setting.progress.note(self._slot, "its run was cancelled")
                 return None
             is_stuck = cost_alone(self._stored, runs).known_usd <= used
@@ -99,6 +95,7 @@ class Attempt:
     async def _start_anew(self) -> None:
         setting, stored, task = self._setting, self._stored, self._slot.task
         await in_thread(stored.start_anew)
+        await in_thread(lambda: remove_work(setting.home, self._work, stored.intent.runs))
         await in_thread(lambda: make_checkout(setting.bundle, task, self._checkout))
         if task.setup:
             setting.progress.note(self._slot, "setting up")
@@ -172,7 +169,7 @@ class Attempt:
             receipt = write_receipt(
                 setting.bundle, setting.plan, slot, self._number, result, **fields
             )
-            remove_tree(self._work)
+            remove_work(setting.home, self._work, self._stored.intent.runs)
             return receipt
 
         receipt = await in_thread(write)
@@ -185,7 +182,7 @@ class Attempt:
 
 def _is_final(record: Record, own_cap: float | None) -> bool:
     is_refused_resume = record.request.resume is not None and record.in_place is None
-    return not (is_refused_resume or is_cut_off(record, own_cap))
+    return not (is_refused_resume or was_stopped(record) or is_out_of_share(record, own_cap))
 
 
 def _run_to_resume(runs: list[RunFolder], own_runs: list[str]) -> str | None:

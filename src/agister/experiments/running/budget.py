@@ -18,7 +18,6 @@ class SharedCap:
         self._budget = Budget("", Limit("run", "max_cost_usd", cap)) if cap else None
         self._reservations = Reservations()
         self._dearest: float | None = None
-        self._is_closed = False
 
     @property
     def is_set(self) -> bool:
@@ -28,12 +27,8 @@ class SharedCap:
         if self._budget:
             self._budget.branches = attempts
 
-    def close(self) -> None:
-        """Let no further run start, as the home's own limit is reached."""
-        self._is_closed = True
-
     def check(self) -> None:
-        if self._is_closed or (self._budget and self._budget.left < NOTHING):
+        if self._budget and self._budget.left < NOTHING:
             raise OutOfMoney
 
     @asynccontextmanager

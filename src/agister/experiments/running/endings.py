@@ -2,52 +2,65 @@
 
 import shutil
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from agister.common.files import MIB
+from agister.record import events
 from agister.record.errors import details_of
+from agister.record.log.codec import DamagedRun
+from agister.record.log.reader import LogReader
 from agister.record.model import Call, Error, Record
+from agister.record.run_folder import RunFolder
 
 _OUTAGES = ("provider", "auth", "capacity")
 _NOT_THE_WORKS = ("settings", "input", "in_use", "worktree", "runtime", "baseline", "reuse", "link")
 _FULL_DISK = 64 * MIB
 
 
-def limit_scope(record: Record) -> str | None:
-    """Name the scope whose limit ended the run, if one did."""
-    limit = record.result.error and details_of(record.result.error).limit
-    return limit.scope if limit else None
+def was_stopped(record: Record) -> bool:
+    """Whether the run was cancelled, or its runner died."""
+    return record.result.error is not None and record.result.error.kind in ("cancelled", "lost")
 
 
 def is_out_of_share(record: Record, own_cap: float | None) -> bool:
     """Whether the run ended at its part of `--max-cost`. `own_cap` is the variant's limit."""
-    error = record.result.error
-    is_capped = error is not None and error.kind == "budget" and limit_scope(record) == "run"
+    limit = details_of(record.result.error).limit if record.result.error else None
+    is_capped = limit is not None and (limit.scope, limit.name) == ("run", "max_cost_usd")
     return is_capped and record.request.max_cost_usd != own_cap
 
 
-def is_cut_off(record: Record, own_cap: float | None) -> bool:
-    """Whether the run ended for a reason that has nothing to do with its variant or its agents."""
-    error = record.result.error
-    is_stopped = error is not None and error.kind in ("cancelled", "lost")
-    return is_stopped or limit_scope(record) == "home" or is_out_of_share(record, own_cap)
-
-
-def fault_in(records: Sequence[Record], home: Path) -> Error | None:
+def fault_in(runs: Sequence[RunFolder], home: Path) -> Error | None:
     """Return the error that says nothing of the variant, in a run or the last of its resumes.
 
     An outage counts even if the workflow went on. Any other error counts only if nothing has
     worked in the checkout yet, since an agent can cause those: by removing `.git`, or a file that
     a later step reads.
     """
-    last, error = records[-1], records[-1].result.error
+    last, error = runs[-1].record, runs[-1].record.result.error
     if outage := next(filter(_met_an_outage, last.calls), None):
         return outage.result.error
+    if _timed_out_in_a_wait(runs[-1]):
+        return Error("capacity", "its time ran out while it waited for capacity")
     if error and error.kind == "storage" and shutil.disk_usage(home).free < _FULL_DISK:
         return error
-    if error is None or any(_has_worked(call) for record in records for call in record.calls):
+    if error is None or any(_has_worked(call) for run in runs for call in run.record.calls):
         return None
     return error if error.kind in (*_NOT_THE_WORKS, "setup", "storage") else None
+
+
+def _timed_out_in_a_wait(run: RunFolder) -> bool:
+    """Whether a call was in the home's queue, or waited for its provider, when its time ran out."""
+    errors = {call.step: call.result.error for call in run.record.calls}
+    late = {step for step, error in errors.items() if error and error.kind == "timeout"}
+    waiting: set[str | None] = set()
+    with suppress(DamagedRun):
+        for event in LogReader(run.folder).replay() if late else ():
+            if isinstance(event, events.TurnQueued | events.CapacityWait):
+                waiting.add(event.step)
+            elif isinstance(event, events.TurnStarted):
+                waiting.discard(event.step)
+    return bool(waiting & late)
 
 
 def _met_an_outage(call: Call) -> bool:

@@ -9,7 +9,7 @@ from agister.common.processes.process_tree import ProcessTree
 from agister.experiments.bundle import RECEIPT, Bundle
 from agister.experiments.model import Slot
 from agister.experiments.running.stored import read_intent
-from agister.record.store import Store
+from agister.record.store import Store, is_run_id
 from agister.worktree.checkout.files import remove_tree
 
 ATTEMPTS = "attempts"
@@ -31,6 +31,13 @@ def end_processes(home: Path, work: Path, run_ids: Iterable[str]) -> None:
         ProcessTree(owner).end()
 
 
+def remove_work(home: Path, work: Path, run_ids: Iterable[str]) -> None:
+    """Remove an attempt's checkout, after the forks that its runs have kept for a resume."""
+    for run_id in filter(is_run_id, run_ids):
+        remove_tree(home / "forks" / run_id)
+    remove_tree(work)
+
+
 def clear_up(home: Path, bundle: Bundle, series: str, to_keep: list[Slot]) -> None:
     """End what a dead runner left running, and remove the checkouts that nothing goes on in.
 
@@ -41,7 +48,7 @@ def clear_up(home: Path, bundle: Bundle, series: str, to_keep: list[Slot]) -> No
     for work in sorted(folder.glob("*")):
         attempt = bundle.folder / "attempts" / work.name
         intent = read_intent(attempt)
-        end_processes(home, work, intent.runs if intent else ())
+        end_processes(home, work, run_ids := intent.runs if intent else {})
         is_wanted = intent and (intent.series != series or work.name.partition("-")[0] in keys)
         if not is_wanted or (attempt / RECEIPT).exists():
-            remove_tree(work)
+            remove_work(home, work, run_ids)
