@@ -28,6 +28,10 @@ NO_ADVICE = (
 
 # Sites whose advice a test of another folder follows.
 FOLLOWED_ELSEWHERE = {
+    "cli/commands/experiment/run.py _conclude: *": (
+        "experiments/running/test_attempts.py"
+        "::test_the_cost_limit_is_shared_and_leaves_attempts_unfinished_unlike_a_variants_own"
+    ),
     "operations/* *: agister serve": ("advice/test_servers.py::test_a_place_is_served_as_advised"),
     "mcp/tools/control.py _require_allowed: agister mcp": (
         "advice/test_servers.py::test_a_workflow_is_allowed_as_advised"
