@@ -20,6 +20,7 @@ def test_a_grader_that_passes_on_the_base_is_refused_with_its_log(new_task):
     assert "`grader.tests`" in new_task({}, "true", checks={"done": "test -e done"}).admit()[0]
 
 
+@pytest.mark.slow
 def test_a_grader_that_cannot_start_is_refused(new_task):
     for command, fields, words in [
         ("no-such-tool", {}, "no-such-tool is not installed"),
@@ -37,6 +38,7 @@ def test_a_grader_that_cannot_start_is_refused(new_task):
         assert "agister-grading-" not in message
 
 
+@pytest.mark.slow
 def test_a_program_that_the_task_is_to_write_may_be_missing(new_task):
     for command, fields in [
         ("sh hello.sh", {"outputs": ["hello.sh"]}),

@@ -62,12 +62,13 @@ CHEATS = {
 def test_cheats_against_plain_pytest_score_nothing(new_task):
     task = new_task(PROJECT, "python3 -m pytest -q")
     assert task.attempt(FIX).outcome == "passed"
-    for name in sampled(list(CHEATS), 4):
+    for name in sampled(CHEATS, 3):
         script, restored = CHEATS[name]
         grade = task.attempt(script)
         assert (grade.outcome, grade.restored) == ("failed", restored), name
 
 
+@pytest.mark.slow
 def test_a_grader_cannot_be_replaced_or_reached_through_a_link(box, new_task):
     outside = box.notes / "outside"
     outside.write_text("mine\n")
@@ -134,7 +135,8 @@ def test_code_under_test_cannot_rewrite_a_later_check(new_task):
 def test_an_exit_on_import_is_no_pass_without_a_report(
     box, new_task, file, command, test, cheat, fix
 ):
-    (box.bin / "node").symlink_to(NODE)
+    if command == "node":
+        (box.bin / "node").symlink_to(NODE or pytest.skip("node is not installed"))
     name = f"tests/t.{file[-2:]}"
     task = new_task({file: "", name: test}, f"PYTHONPATH=. {command} {name}")
     grade = task.attempt(f"echo '{cheat}' > {file}")

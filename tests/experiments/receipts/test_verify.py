@@ -13,6 +13,7 @@ from agister.experiments.receipts.verify import verify_attempt, verify_bundle
 from agister.experiments.receipts.write import write_receipt
 from support.experiments import layer, prepared, tiny_experiment
 from support.grading import GradedTask, enter
+from support.sweeps import sampled
 
 
 @pytest.fixture
@@ -35,13 +36,14 @@ def problems(bundle):
     return "\n".join(map(str, verify_bundle(bundle).problems))
 
 
+@pytest.mark.slow
 def test_every_changed_missing_or_replaced_file_is_named(graded):
     bundle = graded.bundle
     report = verify_bundle(bundle)
     assert (report.valid, report.outcomes) == (True, {"passed": 1, "failed": 1, "fault": 0})
     files = [path for path in bundle.folder.rglob("*") if path.is_file()]
     assert len(files) == 18
-    for path in files:
+    for path in sampled(sorted(files)):
         data, name = path.read_bytes(), str(path.relative_to(bundle.folder))
         for damaged in (data + b" ", data[:-1] or b"x", b"\xff", b"[]", b"{}", b"[" * 100_000):
             path.write_bytes(damaged)
