@@ -40,6 +40,7 @@ tasks:
         d.sh: graders/chek.sh  # did you mean check.sh?
         e.sh: .agister/graders/check.sh  # so write graders/check.sh
         f.sh: graders/outside.sh  # a link out of the worktree
+        h.sh: graders/windows.sh  # save it with LF
         g.sh: graders\\check.sh  # write / between folders
   - base: HEAD  # needs brief
     name: ../up  # cannot be a name
@@ -68,7 +69,7 @@ def test_each_mistake_is_found_at_its_line(box):
     own = {"call": {"uses": "process:solve", "agent": "fixer"}}
     theirs = {"runtime": "scripted", "script": {"*": [{}]}}
     layer(box, {"try/own/workflows/theirs.yaml": own, "try/own/agents/theirs.yaml": theirs})
-    layer(box, {"experiments/e.yaml": MISTAKES})
+    layer(box, {"experiments/e.yaml": MISTAKES, "graders/windows.sh": b"cmp a b\r\n"})
     problems = box.cli("check", "--json", code=64).json["problems"]
     assert {problem["file"] for problem in problems} == {f"{box.repo}/.agister/experiments/e.yaml"}
     lines = dict(enumerate(MISTAKES.splitlines(), 1))

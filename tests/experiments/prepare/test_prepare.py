@@ -63,7 +63,9 @@ def test_a_changed_original_is_named_and_other_attempts_carry_over(box, monkeypa
         monkeypatch.setenv(name, value)
     tiny_repository(box)
     box.git("branch", "start")
-    write_experiment(box, [task("start"), task(None, "selected", files=["*.txt"])])
+    variants = VARIANTS | {"good": {"workflow": "solve", "agents": {"*": "default"}}}
+    write_experiment(box, [task("start"), task(None, "selected", files=["*.txt"])], variants)
+    box.program("codex", "exit 1")
     bundle, plan = prepared(box)
 
     def refusal(expected=None):
@@ -79,6 +81,9 @@ def test_a_changed_original_is_named_and_other_attempts_carry_over(box, monkeypa
     box.git("branch", "-f", "start", "HEAD~")
     assert plan.digest in refusal("0" * 64)
     assert plan.digest in refusal("")
+    box.program("claude", "exit 1")
+    assert refusal().startswith("the CLI that the shipped agent `default` finds on PATH changed")
+    (box.bin / "claude").unlink()
 
     for slot in slots_of(plan.sealed):
         add_receipt(bundle, slot, "P", cost=Cost(0.5, 0.5))

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from agister.common.errors import AgisterError, reason
 from agister.common.exact_text import readable
+from agister.common.files import file_digest
 from agister.common.size_limits import TooLarge, read_limited
 from agister.engine.project import Project
 from agister.engine.workspace.excluded_files import inner_prefixes
@@ -38,6 +39,11 @@ class Originals:
     def freeze_bytes(self, path: Path | str, data: bytes, *, runs: bool = False) -> FrozenFile:
         kind = "executable" if runs else "file"
         return self.note(path, FrozenFile(digest=self.bundle.add_blob(data), kind=kind))
+
+    def freeze_derived(self, path: Path, data: bytes) -> FrozenFile:
+        """Freeze what was made from a file, and remember the file as it is."""
+        self.digests[readable(str(path))] = file_digest(path)
+        return FrozenFile(digest=self.bundle.add_blob(data))
 
     def freeze_file(self, path: Path) -> FrozenFile:
         """Freeze a file's bytes, or those of the file that a link leads to."""

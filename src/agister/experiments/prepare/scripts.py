@@ -13,9 +13,8 @@ from agister.engine.workspace.command_scripts import read_start, words_in
 from agister.experiments.checkout.names import require_plain_name
 from agister.experiments.model import Files
 from agister.experiments.prepare.originals import Originals
-from agister.plan.experiment.layer_files import files_named, worktree_around
+from agister.plan.experiment.layer_files import files_named, leaves_folder
 from agister.settings.files import DOCUMENT_SUFFIXES, FOLDERS, SINGLES, listed
-from agister.settings.skills.folder import is_within
 
 _IN_HOME = re.compile(r"""\$\{?AGISTER_HOME(?::-[^}]*)?\}?["']?/""")
 _QUOTED = re.compile(r"""(["'])([^"'\n]+)\1""")
@@ -94,12 +93,8 @@ def _files_at(written: Path, root: Path, layers: list[Path]) -> list[Path]:
     if path.parent.name == "experiments" and path.suffix in DOCUMENT_SUFFIXES:
         return []
     inner = str(path.relative_to(layer))
-    if os.path.isfile(path):  # noqa: PTH113 (Path raises for a long name)
-        worktree = worktree_around(layer)
-        if worktree and not is_within(path, layer, worktree):
-            raise AgisterError(f"{path} is a link out of the worktree", "copy the file in")
-        return [written]
-    if written.is_absolute() or inner in _SETTINGS or not os.path.isdir(path):  # noqa: PTH112
+    is_folder = not written.is_absolute() and inner not in _SETTINGS and os.path.isdir(path)  # noqa: PTH112 (Path raises for a long name)
+    if not (is_folder or os.path.isfile(path)) or leaves_folder(inner):  # noqa: PTH113
         return []
     try:
         return [written / name for name in files_named(layer, inner)]

@@ -17,6 +17,7 @@ from agister.experiments.bundle import Bundle
 from agister.experiments.grading.admission import refuse_bad_graders
 from agister.experiments.model import ExperimentPlan
 from agister.experiments.prepare.freezing import freeze, read_experiment, writing
+from agister.experiments.prepare.variants import FOLLOWS_PATH
 from agister.experiments.prepare.warnings import plan_warnings
 from agister.experiments.reading import DamagedBundle, NewerBundle
 from agister.experiments.store import ExperimentStore
@@ -74,8 +75,8 @@ def current_plan(
     if today.digest != plan.digest:
         changed = listing(changed_originals(plan, today)) or "what Agister freezes"
         cause = f"{changed} changed since experiment {name} was prepared"
-        fix = f"{again}, which keeps the attempts that this does not touch"
-        raise AgisterError(cause, fix, "undo the change", category="conflict")
+        again += ", which keeps the attempts that this does not touch"
+        raise AgisterError(cause, again, "undo the change", category="conflict")
     return bundle, plan
 
 
@@ -93,6 +94,12 @@ def changed_originals(earlier: ExperimentPlan, later: ExperimentPlan) -> list[st
         old.kinds.items() ^ new.kinds.items()
     )
     paths = sorted({path for path, _ in differing})
+    was, now = (
+        {each.settings.get(FOLLOWS_PATH) for each in plan.sealed.variants} - {None}
+        for plan in (earlier, later)
+    )
+    if was and now and was != now:
+        paths.append("the CLI that the shipped agent `default` finds on PATH")
     return [path.removeprefix(root) for path in paths] + [
         f"the base of task {task} ({commit[:12]}, now {new.bases[task][:12]})"
         for task, commit in old.bases.items()

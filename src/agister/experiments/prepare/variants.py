@@ -16,7 +16,9 @@ from agister.plan.servers.model import ResolvedServer
 from agister.settings.catalog import Document
 from agister.settings.formats.experiment import Experiment
 from agister.settings.frozen import LAYERS, SERVERS, WORKTREE
-from agister.settings.shipped import SHIPPED
+from agister.settings.shipped import DEFAULT_AGENT, SHIPPED
+
+FOLLOWS_PATH = f"{SHIPPED}/{DEFAULT_AGENT.file_name}"  # it names the first agent CLI on PATH
 
 
 def freeze_variant(
@@ -62,6 +64,9 @@ def _files_of(originals: Originals, document: Document) -> Files:
                 original = Path(source.path).parent / path
                 frozen = originals.freeze_bytes(original, file.data, runs=file.is_executable)
                 files[f"{layer}/skills/{ref.name}/{path}"] = frozen
+        elif (ref, layer) == (DEFAULT_AGENT, SHIPPED):
+            frozen = originals.freeze_derived(Path(source.path), source.data)
+            files[FOLLOWS_PATH] = frozen
         else:
             path = ref.file_name.rpartition(".")[0] + Path(source.path).suffix
             files[f"{layer}/{path}"] = originals.freeze_bytes(source.path, source.data)
@@ -86,4 +91,4 @@ def _servers_file(originals: Originals, plan: Plan | None) -> Files:
     if not entries:
         return {}
     data = json.dumps({"mcpServers": entries}, indent=2, sort_keys=True).encode()
-    return {SERVERS: originals.freeze_bytes(originals.project.root / SERVERS, data)}
+    return {SERVERS: originals.freeze_derived(originals.project.root / SERVERS, data)}

@@ -15,7 +15,7 @@ from agister.plan.sandbox.check import check_sandbox
 from agister.settings.formats.experiment import Experiment, ExperimentTask, Variant
 
 NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
-NAME_FIX = "use a letter or digit, then up to 63 letters, digits, ., - or _"
+NAME_FIX = "use an ASCII letter or digit, then up to 63 of those, ., - or _"
 # docs/reference/limits.md states these.
 MAX_TASKS = 1000
 MAX_VARIANTS = 20

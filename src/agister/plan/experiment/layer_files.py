@@ -44,6 +44,7 @@ def files_named(layer: Path, source: str) -> dict[str, Path]:
     try:
         if path.is_file():
             found = {"": path}
+            _require_unix_script(path)
         elif path.is_dir():
             found = {name: Path(str(file)) for name, file in files_of(path, worktree, skipped)}
         else:
@@ -59,6 +60,15 @@ def files_named(layer: Path, source: str) -> dict[str, Path]:
     if size > MAX_BYTES:
         raise BadValue(f"{path} is over the limit of {MAX_BYTES // MIB} MiB", "make it smaller")
     return found
+
+
+def _require_unix_script(path: Path) -> None:
+    """A grader that fails for this alone would look sound on the base, and fail every attempt."""
+    if path.suffix in (".sh", ".bash"):
+        with path.open("rb") as file:
+            if file.readline(MIB).endswith(b"\r\n"):
+                cause = f"{path} has Windows line endings, which a shell reads as part of each line"
+                raise BadValue(cause, "save it with LF")
 
 
 def _likely_fix(layer: Path, source: str) -> str:
