@@ -21,6 +21,7 @@ CLEANED = {
     ),
     f'Revert "Cache pages (PR 88)"\n\nThis reverts commit {"a1" * 20}.': 'Revert "Cache pages"',
     "#12": "",
+    f"Undo {', '.join(['#7'] * 60)} and v2-14-g3fa9c1e for ed25519": "Undo and v2 for ed25519",
 }
 UNCHANGED = (
     "Use SHA-256 and UTF-16 for 1000000 defaced rows in C#7",

@@ -66,6 +66,7 @@ def test_the_real_fix_passes_every_mined_task_and_no_work_passes_none(box):
     double = "from twice import twice\n\ndef test_twice():\n    assert twice(2) == 4\n"
     files = {"twice.py": "def twice(a):\n    return 2 * a\n", "tests/test_a b.py": double}
     commit(box, "Double", files)
+    assert "run `agister init --repo`" in mine(box, first, code=64).err
     box.cli("init", "--repo", "--yes", "--command", "python3 -m pytest -x -q tests")
     box.files({"calc.py": "work in progress\n"})
     box.env["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
@@ -135,10 +136,14 @@ def test_each_commit_that_is_no_task_is_dropped_with_its_reason(box):
 
 
 @pytest.mark.slow
-def test_tests_that_hang_or_cannot_start_and_a_shallow_clone(box):
+def test_tests_that_give_no_result_and_a_shallow_clone(box):
     box.git("branch", "side")
     shell_fix(box, "one")
-    for command, code in (("sleep 60", "timed_out"), ("no-such-runner", "cannot_start")):
+    for command, code in (
+        ("sleep 60", "timed_out"),
+        ("no-such-runner", "cannot_start"),
+        (f"sh {box.repo}/tests/one.sh", "outside_code"),
+    ):
         timeout = "200ms" if code == "timed_out" else "1m"
         done = mine(box, "side", "--command", command, "--timeout", timeout, code=1)
         assert f"  {code}: " in done.out

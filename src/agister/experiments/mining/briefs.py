@@ -29,16 +29,16 @@ _NUMBER = (
 _STANDARDS = "UTF|SHA|ISO|RFC|AES|PEP|IEEE|CRC|UCS|RSA|HTTP|TLS|BASE"
 _TICKET = rf"(?-i:\b(?!(?:{_STANDARDS})-)[A-Z]{{2,10}}-\d{{2,}}(?:-\d+)?\b)"
 _KEY = re.compile(f"{_LINK}|{_NUMBER}|{_TICKET}", re.IGNORECASE)
-_HEX = re.compile(r"(?<![0-9A-Za-z])[0-9a-fA-F]{7,64}(?![0-9A-Za-z])")
+_HEX = re.compile(r"(?i)(?:-\d+-g|(?<![0-9a-z]))(?!ed25519\b)([0-9a-f]{7,64})(?![0-9a-z])")
 
 _GAP = "\0"  # where a key was; no commit message holds one
 _LEAD = r"(?:fix(?:e[sd])?|close[sd]?|resolve[sd]?|refs?|see(?: also)?|related(?: to)?|part of)"
-_GAPS = rf"(?:commit )?{_GAP}(?:(?:,|, and| and)? {_GAP})*"
-_MENTION = rf"(?:{_LEAD}:? )?{_GAPS}"
+_SEVERAL = re.compile(rf"(?:commits? )?{_GAP}(?:(?:[,;]? |,? and |\.\.\.?|[,/]){_GAP})*")
+_MENTION = rf"(?:{_LEAD}:? )?{_GAP}"
 _LEFTOVERS = (
     rf" ?[(\[]{_MENTION}(?:[,;] {_MENTION})*[)\]]:?",
     rf"(?:^[-*]? ?|(?<=[.;,] ))(?:\[\d+\]:? )?{_MENTION}(?:[,;] {_MENTION})*(?:[.:]|$)",
-    rf"(?: (?:in|by|from|at|of|since))? ?{_GAPS}",
+    rf"(?: (?:in|by|from|at|of|since))? ?{_GAP}",
 )
 
 
@@ -46,8 +46,8 @@ def brief_of(message: str, is_commit: Callable[[str], bool]) -> str:
     """Return the message without its trailers, links, hashes and numbers of pull requests."""
 
     def without_hash(found: re.Match[str]) -> str:
-        is_mixed = not (found[0].isdigit() or found[0].isalpha())
-        return _GAP if is_mixed or is_commit(found[0]) else found[0]
+        is_mixed = not (found[1].isdigit() or found[1].isalpha())
+        return _GAP if is_mixed or is_commit(found[1]) else found[0]
 
     text = _MARKDOWN_LINK.sub(r"\1", _without_trailers(tidy(plain_text(message))))
     lines = _HEX.sub(without_hash, _KEY.sub(_GAP, text)).split("\n")
@@ -67,6 +67,7 @@ def _close_gaps(line: str) -> str | None:
     """Remove the words that only led to a key. Return None if the line had no others."""
     if _GAP not in line:
         return line
+    line = _SEVERAL.sub(_GAP, line)
     for leftover in _LEFTOVERS:
         line = re.sub(leftover, "", line, flags=re.IGNORECASE)
     return line.strip().rstrip(",;") if re.search(r"\w", line) else None

@@ -75,7 +75,7 @@ def _file_of(project: Project, options: MiningOptions) -> ExperimentFile:
     file = ExperimentFile(project.root, options.name, options.setup)
     document = project.settings.get(Ref("experiment", options.name))
     for source in document.sources if document else ():
-        if source.layer != "repository":  # the two would be merged
+        if Path(source.path).resolve() != file.path.resolve():  # the two would be merged
             raise file.refusal(f"{source.path} has that name")
     file.require_room()
     return file
