@@ -28,6 +28,10 @@ NO_ADVICE = (
 
 # Sites whose advice a test of another folder follows.
 FOLLOWED_ELSEWHERE = {
+    "experiments/mining/* *: agister *": (
+        "experiments/mining/test_mine.py"
+        "::test_the_real_fix_passes_every_mined_task_and_no_work_passes_none"
+    ),
     "cli/commands/experiment/run.py _conclude: *": (
         "experiments/running/test_attempts.py"
         "::test_the_cost_limit_is_shared_and_leaves_attempts_unfinished_unlike_a_variants_own"
