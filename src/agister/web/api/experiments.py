@@ -3,7 +3,7 @@
 from litestar.params import FromPath
 
 from agister.experiments.comparison.model import Comparison
-from agister.operations.experiment_results import (
+from agister.operations.experiments.results import (
     ExperimentList,
     experiment_comparison,
     experiment_list,

@@ -7,7 +7,7 @@ from litestar.params import FromPath, FromQuery
 
 from agister.experiments.comparison import wording
 from agister.experiments.statistics.power import show_smallest_difference
-from agister.operations.experiment_results import experiment_comparison, experiment_list
+from agister.operations.experiments.results import experiment_comparison, experiment_list
 from agister.record.redact import redacted
 from agister.record.store import is_run_id
 from agister.web.pages.experiments.plot import plot_of
