@@ -22,7 +22,8 @@ def check_of(project: Project, command: str | None, timeout: float | None) -> Ch
     document = project.settings.get(Ref("verify", "repo"))
     if document and document.problems:
         raise AgisterError("\n".join(map(str, document.problems)))
-    limit = Duration(timeout) if timeout else document and document.value.timeout
+    usual = document.value.timeout if document else None
+    limit = Duration(timeout) if timeout else usual
     if command is not None:
         return Check(spelt_out(command.strip(), project.root), [], limit)
     if document is None:

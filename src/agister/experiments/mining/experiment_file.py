@@ -134,7 +134,7 @@ def _inserted(data: bytes, item: str) -> bytes | None:
         top = yaml.compose(text, yaml.SafeLoader)
     except (ValueError, yaml.YAMLError):
         return None
-    for key, tasks in top.value:
+    for key, tasks in top.value if top else ():
         if key.value != "tasks":
             continue
         ending = "\r\n" if "\r\n" in text else "\n"

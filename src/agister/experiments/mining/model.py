@@ -27,7 +27,7 @@ DropCode = Literal[
 
 
 class Unfit(Exception):
-    """A commit makes no task. `output` is the end of what its set-up or tests printed."""
+    """A commit makes no task. `output` is part of what its set-up or tests printed."""
 
     def __init__(self, code: DropCode, reason: str, output: str | None = None) -> None:
         super().__init__(reason)

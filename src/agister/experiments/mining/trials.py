@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec import structs
 
 from agister.common.errors import AgisterError, BadValue, RunError
-from agister.common.log_text import plain
+from agister.common.log_text import failure_in, plain
 from agister.common.text import listing, one_line, shorten
 from agister.experiments.grading import junit
 from agister.experiments.grading.admission import BadGrader, require_start
@@ -60,7 +60,7 @@ class Trials:
         if not grading.checked:
             raise Unfit("too_large", str(grade.reason))
         (checked,) = grading.checked
-        output = _end_of(folder / checked.result.log)
+        output = _excerpt(folder / checked.result.log)
         if checked.result.timed_out:
             raise Unfit("timed_out", f"{side} the fix, {checked.failure}", output)
         try:
@@ -82,7 +82,7 @@ def _unfit_for(fault: AgisterError, folder: Path) -> Exception:
     kind = fault.kind if isinstance(fault, RunError) else None
     if kind == "setup" and (folder / SETUP_LOG).exists():
         reason = "its set-up failed, or reached its timeout"
-        return Unfit("setup_failed", reason, _end_of(folder / SETUP_LOG))
+        return Unfit("setup_failed", reason, _excerpt(folder / SETUP_LOG))
     if kind == "settings":
         return Unfit("outside_code", str(fault))
     return fault
@@ -131,6 +131,10 @@ def _names(tests: set[str]) -> str:
     return listing((one_line(test, 100) for test in sorted(tests)), 3)
 
 
-def _end_of(log: Path) -> str | None:
-    lines = plain(log.read_text(errors="replace")).strip().splitlines()[-_OUTPUT_LINES:]
-    return "\n".join(shorten(line, 300) for line in lines) or None
+def _excerpt(log: Path) -> str | None:
+    """Return a log's lines from where it reports a failure, or else its last ones."""
+    text = plain(log.read_text(errors="replace")).strip()
+    lines, found = text.split("\n"), failure_in(text)
+    last = max(len(lines) - _OUTPUT_LINES, 0)
+    first = min(text.count("\n", 0, found[1]), last) if found else last
+    return "\n".join(shorten(line, 300) for line in lines[first : first + _OUTPUT_LINES]) or None
