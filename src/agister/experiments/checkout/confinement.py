@@ -65,7 +65,11 @@ async def confinement(bundle: Bundle, plan: ExperimentPlan, home: Path) -> Confi
     """Find what holds a plan's answers. This starts a sandbox, so call it once."""
     root = Path(plan.origin.repository)
     graders = {file.digest for task in plan.sealed.tasks for file in task.grader.files.values()}
-    originals = [root / path for path, held in plan.origin.originals.items() if held in graders]
+    originals = [
+        root / path
+        for path, held in plan.origin.originals.items()
+        if held in graders or Path(path).parent.name == "experiments"
+    ]
     return await confinement_from(root, home, [bundle.folder, *originals])
 
 
