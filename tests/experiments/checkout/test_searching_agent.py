@@ -140,13 +140,16 @@ def test_no_link_fork_or_later_step_brings_the_answer_into_the_sandbox(box, top)
     steps = [{"node": "a", "run": points, **writer}, {"node": "b", "run": shows, **writer}]
     layer(box, {"workflows/submodule.yaml": params | {"steps": steps}})
     variants = {name: {"workflow": name} for name in ("input", "fork", "submodule")}
-    variants["link"] = {"command": "ln -sf $TOP/repo/answer.txt answer.txt"}
+    variants["link"] = {
+        "command": "ln -sf $TOP/repo/answer.txt answer.txt; mkdir -p a/b; chmod 500 a"
+    }
     write_experiment(box, [solved], variants, sandbox=True)
 
     report = run_from_home(box)
 
     scores = {name: (each["passed"], each["tried"]) for name, each in report["variants"].items()}
     assert scores == dict.fromkeys(variants, (0, 1))
+    assert not list(box.home.glob(f"attempts/{NAME}-*/*"))
     logs = {path.parent.name: path.read_text() for path in box.home.glob("runs/*/events.jsonl")}
     assert not any(ANSWER[:-1] in log for log in logs.values())
     for refusal in ("'PLAN.md' leads outside", "answer.txt: No such file", "not a git repository"):

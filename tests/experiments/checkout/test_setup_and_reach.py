@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import shutil
 import sys
 import venv
 
@@ -135,7 +136,9 @@ def test_each_way_past_the_sandbox_is_a_reason(box, bundle, monkeypatch):
         assert (reason() is None) == is_editable
     (release := box.root / PACKAGES / "my_app-2.dist-info").mkdir()
     assert reason() == f"a copy of the project is installed in {release.parent}"
-    release.rmdir()
+    write(release, {origin.name: installed | {"url": box.notes.as_uri()}})
+    assert reason() == f"the project is installed from another clone, {box.notes}"
+    shutil.rmtree(release)
 
     box.one_call(sandbox={"domains": ["pypi.org"]})
     assert "reach pypi.org" in reason()

@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-import agister
 from agister.common.text import listing
 from agister.engine.isolation.python_imports import origin_of
 from agister.engine.project import project_for
@@ -71,7 +70,7 @@ def _of_agents(plan: Plan) -> Iterator[str]:
 
 def _installed(sources: list[Path]) -> Iterator[str]:
     """Find today's code in what a sandbox must show: Agister itself, and the Pythons on PATH."""
-    own = Path(agister.__file__).resolve().parent
+    own = Path(__file__).resolve().parents[2]
     projects = set(filter(None, map(_project_name, sources)))
     is_the_project = "agister" in projects or any(map(own.is_relative_to, sources))
     if "site-packages" not in own.parts and is_the_project:
@@ -84,6 +83,8 @@ def _installed(sources: list[Path]) -> Iterator[str]:
             is_release = _normal(metadata.name.partition("-")[0]) in projects
             if (is_copy or is_release) and not is_editable:
                 yield f"a copy of the project is installed in {metadata.parent}"
+            elif is_release and source and not (is_copy or source.is_relative_to(Path.home())):
+                yield f"the project is installed from another clone, {source}"
 
 
 def _project_name(root: Path) -> str | None:
