@@ -11,7 +11,14 @@ from agister.experiments.model import Grade, digest_of, slots_of
 from agister.experiments.reading import DamagedBundle
 from agister.experiments.receipts.verify import verify_attempt, verify_bundle
 from agister.experiments.receipts.write import write_receipt
-from support.experiments import layer, prepared, tiny_experiment
+from support.experiments import (
+    layer,
+    prepared,
+    task,
+    tiny_experiment,
+    tiny_repository,
+    write_experiment,
+)
 from support.grading import GradedTask, enter
 from support.sweeps import sampled
 
@@ -126,7 +133,9 @@ def test_a_plan_with_unknown_fields_or_a_path_that_climbs_is_not_used(graded):
 
 @pytest.mark.slow
 def test_a_moved_bundle_is_verified_with_no_home_and_no_repository(box):
-    tiny_experiment(box)
+    tiny_repository(box)
+    (box.repo / "link").symlink_to("answer.txt")
+    write_experiment(box, [task(None, files=["answer.txt", "link"])])
     box.cli("experiment", "run", "trial")
     report = box.cli("experiment", "verify", "trial", "--json").json
     assert (report["outcomes"], report["unbound"]) == ({"passed": 1, "failed": 1, "fault": 0}, [])

@@ -185,7 +185,7 @@ def _differs(bundle: Bundle, root: Path, name: str, before: FrozenFile | None) -
         if before is None or _kind(status.st_mode) != before.kind:
             return True
         if before.kind == "link":
-            return digest(_target(path)) != before.digest
+            return link_digest(path) != before.digest
         # Sizes first, so that a sparse file of a terabyte is not read to its end.
         if (
             status.st_size > MAX_BYTES
@@ -205,6 +205,10 @@ def _frozen(bundle: Bundle, root: Path, name: str) -> FrozenFile:
     except OSError as error:
         raise _unreadable(name, error) from None
     return FrozenFile(digest=bundle.add_blob(data), kind=kind)
+
+
+def link_digest(link: Path) -> str:
+    return digest(_target(link))
 
 
 def _target(link: Path) -> bytes:

@@ -10,22 +10,15 @@ from msgspec import Struct
 from agister.common.exact_text import readable
 from agister.common.files import file_digest, hex_of
 from agister.experiments.bundle import RECEIPT, Bundle
+from agister.experiments.grading.changes import link_digest
 from agister.experiments.model import ExperimentPlan, Files, Receipt
 from agister.experiments.reading import read_file, read_plan
 from agister.experiments.receipts.attempt import inspect_attempt
 from agister.experiments.receipts.evidence import Evidence, Problem, mismatch
 from agister.experiments.receipts.write import PENDING
 
-_OWN_NAMES = (
-    "plan.json",
-    "plans",
-    "blobs",
-    "attempts",
-    "issued",
-    "settings",
-    "cleared",
-    "runner.lock",
-)
+_EVIDENCE = ("plan.json", "plans", "blobs", "attempts", "issued", "settings")
+_WORKING_FILES = ("cleared", "checked", "runner.lock", "setup.log")
 
 
 class VerifiedAttempt(Struct, frozen=True, kw_only=True):
@@ -165,7 +158,7 @@ def _check_issued(evidence: Evidence, receipts: dict[str, Receipt | None]) -> No
 
 
 def _unbound(evidence: Evidence, attempts: list[str]) -> list[str]:
-    known = {*_OWN_NAMES, *attempts}
+    known = {*_EVIDENCE, *_WORKING_FILES, *attempts}
     inner = (f"attempts/{name}" for name in evidence.names_in("attempts"))
     return [name for name in (*evidence.names_in(""), *inner) if name not in known]
 
@@ -179,9 +172,12 @@ def _originals(plan: ExperimentPlan | None) -> Originals:
     for name, digest in sorted(originals.items()):
         path, found = Path(plan.origin.repository, name), None
         with suppress(OSError, ValueError):
-            found = file_digest(path) if path.is_file() else None
+            if plan.origin.kinds.get(name) == "link" and path.is_symlink():
+                found = link_digest(path)
+            elif path.is_file():
+                found = file_digest(path)
         shown = name.removeprefix(f"{plan.origin.repository}/")
-        if found != digest.partition(" ")[0]:  # its kind may follow
+        if found != digest:
             (changed if found else missing).append(shown)
     if len(missing) == len(originals):
         return Originals(state="unavailable", missing=missing)
