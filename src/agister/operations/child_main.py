@@ -114,6 +114,10 @@ def main(job_descriptor: str, home: str) -> None:
             from agister.operations.board.workers import work_here
 
             work_here(Path(home), job["work"], lambda: caller.leave(ChildReport()))
+        elif "task" in job:
+            from agister.operations.tasks.requests import work_on_task
+
+            work_on_task(Path(home), job["task"], lambda: caller.leave(ChildReport()))
         else:
             caller.leave(_run(Path(home), job, caller))
     except AgisterError as error:

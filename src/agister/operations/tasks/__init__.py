@@ -1,0 +1,1 @@
+"""Durable tasks, for the command line and MCP."""
