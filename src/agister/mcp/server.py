@@ -17,7 +17,7 @@ from agister.common.size_limits import MAX_REQUEST, TooLarge
 from agister.common.text import one_line, suggest
 from agister.common.version import VERSION
 from agister.mcp.tool import Json, Served, Tool, call, input_schema, output_schema
-from agister.mcp.tools import control, goals, quickstart, reports, results, runs, workflows
+from agister.mcp.tools import control, goals, quickstart, reports, results, runs, tasks, workflows
 from agister.record.redact import redacted_json
 
 _INSTRUCTIONS = (
@@ -34,7 +34,9 @@ _PAGED = {
     reports.list_events: "events",
     goals.list_goals: "goals",
 }
-_SPENDING = (control.start_run, control.resume_run)
+_SPENDING = (control.start_run, control.resume_run, tasks.start_agent_task)
+_STOPPING = (control.cancel_run, tasks.cancel_agent_task)
+_QUEUEING = (goals.add_goal, tasks.submit_agent_task)
 
 
 def _tools_of(served: Served) -> dict[str, Tool]:
@@ -45,6 +47,8 @@ def _tools_of(served: Served) -> dict[str, Tool]:
         tools += control.TOOLS
     if served.allows_goals:
         tools.append(goals.add_goal)
+    if served.allows_tasks:
+        tools += tasks.TOOLS
     return {tool.__name__: tool for tool in tools}
 
 
@@ -54,7 +58,7 @@ def described(served: Served) -> list[types.Tool]:
 
 def _described(tool: Tool, served: Served) -> types.Tool:
     schema = input_schema(tool)
-    is_destructive = tool in (*_SPENDING, control.cancel_run)
+    is_destructive = tool in (*_SPENDING, *_STOPPING)
     if tool is control.start_run:
         schema["properties"]["workflow"]["enum"] = list(served.allowed)
     return types.Tool(
@@ -63,7 +67,7 @@ def _described(tool: Tool, served: Served) -> types.Tool:
         input_schema=schema,
         output_schema=output_schema(tool),
         annotations=types.ToolAnnotations(
-            read_only_hint=not (is_destructive or tool is goals.add_goal),
+            read_only_hint=not (is_destructive or tool in _QUEUEING),
             destructive_hint=is_destructive,
             open_world_hint=tool in _SPENDING,
         ),

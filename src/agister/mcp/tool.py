@@ -35,6 +35,7 @@ _SHORTENED = {"type": "boolean", "description": "Long texts or lists were cut to
 class Served(Scope):
     allowed: tuple[str, ...]  # the workflows that may be started
     allows_goals: bool = False
+    allows_tasks: bool = False
 
     def resolver(self) -> Resolver:
         return checked_resolver(self.default_project().settings)

@@ -19,6 +19,8 @@ def add_arguments(parser: Parser) -> None:
     about = "let the client start, follow, cancel and resume this workflow; repeat for more"
     parser.many("--allow-run", "WORKFLOW", about, "workflow")
     parser.flag("--allow-goals", help="let the client add goals, which only a person can accept")
+    about = "let the client submit registered experiments, and start those that a person approved"
+    parser.flag("--tasks", help=about)
     add_exports_flag(parser)
     parser.flag("--skill", help="print the skill that teaches an agent to use Agister, and exit")
     parser.flag("--json", help="print the tools and their schemas, or the skill, and exit")
@@ -50,11 +52,14 @@ def _served(args: Arguments) -> Served:
         raise AgisterError("--from serves exports, and a new run is not among them; give only one")
     if store.is_exported and args.allow_goals:
         raise AgisterError("--from serves exports, and no goal is among them; give only one")
+    if store.is_exported and args.tasks:
+        raise AgisterError("--from serves exports, and no task is among them; give only one")
     if store.is_exported and store.runs != Path(args.exports).expanduser().resolve():
         fix = "give --from the folder that holds it, whose runs are all served"
         raise AgisterError(f"{args.exports} is one run; {fix}")
     directory = project_in(args.directory, store.home).directory
-    served = Served(store, (directory,), tuple(dict.fromkeys(args.allow_run)), args.allow_goals)
+    allowed = tuple(dict.fromkeys(args.allow_run))
+    served = Served(store, (directory,), allowed, args.allow_goals, args.tasks)
     if served.allows_goals:
         from agister.delivery.goals.actions import repository_of
 

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable
+from threading import Event
 
 from agister.common.errors import AgisterError
 from agister.common.files import hex_of
@@ -66,9 +67,12 @@ def reconcile(store: TaskStore, task_id: str) -> tuple[Task, Evidence]:
         return task, evidence
 
 
-def wait(store: TaskStore, task_id: str, seconds: float = math.inf) -> Task:
-    """Return the task once no worker has it, or as it stands after that long."""
-    deadline = time.monotonic() + seconds
+def wait(
+    store: TaskStore, task_id: str, seconds: float = math.inf, closing: Event | None = None
+) -> Task:
+    """Return the task once no worker has it, or as it stands after that long or at `closing`."""
+    deadline, closing = time.monotonic() + seconds, closing or Event()
     while (task := store.read(task_id)).status == "running" and time.monotonic() < deadline:
-        time.sleep(POLL)
+        if closing.wait(POLL):
+            break
     return task
