@@ -32,9 +32,9 @@ def test_every_command_of_the_skill_parses_and_every_error_class_has_advice(box)
 
 def test_every_tool_and_argument_is_documented(box):
     box.one_call()
-    tools = box.cli("mcp", "--allow-run", "w", "--allow-goals", "--json").json["tools"]
+    tools = box.cli("mcp", "--allow-run", "w", "--allow-goals", "--tasks", "--json").json["tools"]
     skill, page = box.cli("mcp", "--skill", "--json").json["skill"], (DOCS / "mcp.md").read_text()
-    assert len(tools) == 19
+    assert len(tools) == 24
     for tool in tools:
         assert f"`{tool['name']}`" in skill
         names = [tool["name"], *tool["inputSchema"]["properties"]]
