@@ -37,6 +37,7 @@ _PAGES = {
     "resume-and-control.md": "runs resume, runs cancel, runs pause, runs approve, runs reject, "
     "runs message",
     "settings.md": "check, workflow, process, agent, brief, schema",
+    "tasks.md": "tasks",
     "tokens.md": "tokens",
     "traces.md": "runs trace",
     "verify-export-delete.md": "runs verify, runs export, runs delete, runs prune",

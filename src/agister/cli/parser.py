@@ -22,6 +22,7 @@ _COMMANDS = {
     "ps": ("ps", "list the live programs of all runs, and what waits"),
     "gate": ("gate", "take one step from an issue to reviewed commits"),
     "goals": ("goals", "queue requests, work on them, and accept their branches"),
+    "tasks": ("tasks", "run registered experiments in the background, once they are approved"),
     "council": ("council", "have several agents argue to a text that they sign"),
     "experiment": ("experiment", "compare prompts, models or workflows on your own tasks"),
     "serve": ("serve", "see and steer runs in a browser, or over HTTP"),

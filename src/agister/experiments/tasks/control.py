@@ -8,7 +8,7 @@ from threading import Event
 from agister.common.errors import AgisterError
 from agister.common.files import hex_of
 from agister.experiments.tasks import transitions
-from agister.experiments.tasks.evidence import Evidence, verified_evidence
+from agister.experiments.tasks.evidence import TaskEvidence, verified_evidence
 from agister.experiments.tasks.model import Task
 from agister.experiments.tasks.registry import unchanged_plan
 from agister.experiments.tasks.store import TASK_ID_LENGTH, TaskStore
@@ -54,7 +54,7 @@ def _change(
         return store.add(task, changed)
 
 
-def reconcile(store: TaskStore, task_id: str) -> tuple[Task, Evidence]:
+def reconcile(store: TaskStore, task_id: str) -> tuple[Task, TaskEvidence]:
     """Verify the attempt's receipts, and complete a stopped attempt that has them all."""
     with store.locked(task_id) as task:
         if task.status == "running":

@@ -74,10 +74,9 @@ def registered_plan(home: Path, action: Action) -> tuple[Bundle, ExperimentPlan]
     bundle = Bundle(home / action.bundle)
     try:
         return bundle, bundle.plan(action.plan_sha256)
-    except (OSError, ValueError):
-        cause = f"the plan of action {action.action_id} cannot be read from {bundle.folder}"
-        fix = "restore that folder from a backup"
-        raise AgisterError(cause, fix, field="plan", category="conflict") from None
+    except AgisterError as error:
+        error.field = "plan"
+        raise
 
 
 def unchanged_plan(home: Path, action: Action) -> tuple[Bundle, ExperimentPlan]:

@@ -45,7 +45,7 @@ def decided(task: Task, attempt: int, plan_sha256: str, *, approved: bool) -> Ta
     """Approve or deny. An approval can be taken back until the attempt starts."""
     _require_attempt(task, attempt)
     if hex_of(plan_sha256.strip().lower()) != hex_of(task.action.plan_sha256):
-        cause = f"{plan_sha256[:80]!r} is not the digest of the plan of task {task.task_id}"
+        cause = f"{plan_sha256[:80]!r} is not the whole digest of the plan of task {task.task_id}"
         raise _refusal(task, cause, "plan_sha256")
     if task.decision and task.decision.approved == approved and task.status != "cancelled":
         return task

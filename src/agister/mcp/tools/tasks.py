@@ -7,10 +7,12 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from agister.common.errors import AgisterError
+from agister.experiments.model import slots_of
 from agister.experiments.tasks import control
 from agister.experiments.tasks.model import STATUSES, Action, Task
-from agister.experiments.tasks.store import TaskStore, Unreadable
-from agister.experiments.tasks.view import Results, action_view, task_view
+from agister.experiments.tasks.registry import registered_plan
+from agister.experiments.tasks.store import TaskStore
+from agister.experiments.tasks.view import Results, results_and_spend
 from agister.mcp.tool import Arguments, Offset, Served, Tool
 from agister.operations.tasks.requests import cancel_task, start_task, submit_task
 from agister.record.model import Cost
@@ -58,7 +60,7 @@ class TaskAction(Struct, kw_only=True):
     action_id: str
     experiment: str
     plan_sha256: str
-    runs: Annotated[int | None, Meta(description="Null if the plan cannot be read")]
+    runs: int
     variants: list[str]
     max_cost_usd: float | None
 
@@ -92,7 +94,7 @@ def list_task_actions(served: Served, args: ActionListing) -> TaskActions:
     for action_id in ids[args.offset : end]:
         try:
             found.actions.append(_action(store, store.action(action_id)))
-        except Unreadable:
+        except AgisterError:
             found.unreadable.append(action_id)
     return found
 
@@ -138,19 +140,19 @@ def _tasks_of(served: Served) -> Iterator[TaskStore]:
 
 
 def _action(store: TaskStore, action: Action) -> TaskAction:
-    plan = action_view(store.home, action).plan
+    sealed = registered_plan(store.home, action)[1].sealed
     return TaskAction(
         action_id=action.action_id,
         experiment=action.experiment,
         plan_sha256=action.plan_sha256,
-        runs=plan.runs if plan else None,
-        variants=list(plan.variants) if plan else [],
+        runs=len(slots_of(sealed)),
+        variants=[variant.name for variant in sealed.variants],
         max_cost_usd=action.max_cost_usd,
     )
 
 
 def _task(store: TaskStore, task: Task) -> AgentTask:
-    view = task_view(store, task)
+    results, spent = results_and_spend(store.home, task)
     return AgentTask(
         task_id=task.task_id,
         action_id=task.action.action_id,
@@ -162,8 +164,8 @@ def _task(store: TaskStore, task: Task) -> AgentTask:
         cancel_requested=task.cancel_requested,
         termination=task.termination,
         waits_for=_WAITS_FOR.get(task.status),
-        spent=view.spent,
-        results=view.results,
+        spent=spent,
+        results=results,
     )
 
 

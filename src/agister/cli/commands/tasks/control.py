@@ -23,7 +23,7 @@ def add_arguments(parser: Parser) -> None:
 
 def run(args: Arguments) -> None:
     store = TaskStore(args.home_dir)
-    report(store, task_view(store, _carry_out(store, args)), as_json=args.json)
+    report(store.home, task_view(store, _carry_out(store, args)), as_json=args.json)
 
 
 def _carry_out(store: TaskStore, args: Arguments) -> Task:

@@ -3,7 +3,7 @@
 from msgspec import structs
 
 from agister.cli.commands.tasks.display import TASK_HELP, advise, task_lines
-from agister.cli.output import print_report
+from agister.cli.output import print_note, print_report
 from agister.cli.parser import Arguments, Parser
 from agister.common.exit_codes import EXIT_CODES
 from agister.common.text import count, unbroken
@@ -28,5 +28,8 @@ def run(args: Arguments) -> int:
         *(f"damaged: {unbroken(problem)}" for problem in evidence.problems),
     ]
     print_report(structs.asdict(view) | {"evidence": evidence}, lines, as_json=args.json)
-    advise(store, view, is_damaged=bool(evidence.problems))
-    return EXIT_CODES["failed"] if evidence.problems else 0
+    if evidence.problems:
+        print_note("restore those files of the bundle from a copy, or retry the task")
+        return EXIT_CODES["failed"]
+    advise(store.home, view, is_reconciled=True)
+    return 0

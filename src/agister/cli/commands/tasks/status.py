@@ -38,7 +38,7 @@ def run(args: Arguments) -> int:
             return EXIT_STOPPED
         task = attempt_of(store, task_id, task.attempt)
     if not args.compare:
-        report(store, task_view(store, task), as_json=args.json)
+        report(store.home, task_view(store, task), as_json=args.json)
     elif args.json:
         print_json(comparison_of(store.home, task))
     else:
