@@ -65,7 +65,7 @@ def verify_bundle(bundle: Bundle) -> Verification:
     for name in finished:
         receipts[name], is_valid = inspect_attempt(evidence, bundle.folder / name)
         attempts.append(_described(name, receipts[name], is_valid=is_valid))
-    _check_issued(evidence, receipts)
+    check_issued(evidence, receipts)
     for name in evidence.names_in("blobs"):  # one that nothing names now may be used again
         if not name.endswith(".partial"):
             evidence.is_whole(f"sha256:{name}")
@@ -141,7 +141,7 @@ def _described(folder: str, receipt: Receipt | None, *, is_valid: bool) -> Verif
     )
 
 
-def _check_issued(evidence: Evidence, receipts: dict[str, Receipt | None]) -> None:
+def check_issued(evidence: Evidence, receipts: dict[str, Receipt | None]) -> None:
     """Find the receipts that were issued and are no longer there."""
     root = evidence.bundle.folder
     present = {hex_of(receipt.digest) for receipt in receipts.values() if receipt}

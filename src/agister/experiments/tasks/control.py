@@ -8,6 +8,7 @@ from threading import Event
 from agister.common.errors import AgisterError
 from agister.common.files import hex_of
 from agister.experiments.tasks import transitions
+from agister.experiments.tasks.checkouts import remove_checkouts
 from agister.experiments.tasks.evidence import TaskEvidence, verified_evidence
 from agister.experiments.tasks.model import Task
 from agister.experiments.tasks.registry import unchanged_plan
@@ -51,7 +52,10 @@ def _change(
     with store.locked(task_id) as task:
         if (changed := change(task)) is not task and needs_plan:
             unchanged_plan(store.home, task.action)
-        return store.add(task, changed)
+        stored = store.add(task, changed)
+        if stored.event in ("cancel", "retry"):
+            remove_checkouts(store.home, task)
+        return stored
 
 
 def reconcile(store: TaskStore, task_id: str) -> tuple[Task, TaskEvidence]:

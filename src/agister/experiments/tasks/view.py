@@ -9,7 +9,7 @@ from agister.common.errors import AgisterError
 from agister.experiments.comparison.build import compare
 from agister.experiments.comparison.model import Comparison
 from agister.experiments.prepare.forecast import Forecast, forecast
-from agister.experiments.running.spend import spent_on
+from agister.experiments.running.stored import spent_on
 from agister.experiments.tasks.model import Action, Task
 from agister.experiments.tasks.registry import registered_plan
 from agister.experiments.tasks.store import TaskStore, Unreadable

@@ -12,13 +12,15 @@ from agister.common.errors import AgisterError, message_for, path_trouble
 from agister.common.exact_text import readable
 from agister.common.text import listing, one_line
 from agister.delivery.stop_signals import StopSignals
+from agister.engine.budget import NOTHING
 from agister.engine.launcher import InProcess
 from agister.experiments.bundle import Bundle
 from agister.experiments.model import ExperimentPlan
 from agister.experiments.running.experiment import run_experiment
 from agister.experiments.running.lock import is_running
-from agister.experiments.running.spend import spent_on
+from agister.experiments.running.stored import spent_on
 from agister.experiments.tasks import transitions
+from agister.experiments.tasks.checkouts import remove_checkouts
 from agister.experiments.tasks.control import POLL
 from agister.experiments.tasks.evidence import verified_evidence
 from agister.experiments.tasks.model import Reason, Status, Task
@@ -26,8 +28,6 @@ from agister.experiments.tasks.registry import unchanged_plan
 from agister.experiments.tasks.store import TaskStore
 from agister.record.log.codec import now
 from agister.record.redact import scrubber_of
-
-_NOTHING = 1e-6  # dollars
 
 
 class _Admitted(NamedTuple):
@@ -76,10 +76,11 @@ def _admit(store: TaskStore, task: Task) -> _Admitted:
     if (cap := task.action.max_cost_usd) is None:
         return _Admitted(bundle, plan, None)
     left = cap - spent_on(bundle, task.series).known_usd
-    if left < _NOTHING:
+    if left < NOTHING and task.reason == "budget":
         cause = f"task {task.task_id} has spent the ${cap:g} that was approved"
         raise AgisterError(cause, fix, field="task_id", category="conflict")
-    return _Admitted(bundle, plan, left)
+    # With nothing left, no run starts, and those that had ended still get their grade.
+    return _Admitted(bundle, plan, max(left, NOTHING / 2))
 
 
 async def _run(store: TaskStore, task: Task, admitted: _Admitted, signals: StopSignals) -> _Ending:
@@ -127,7 +128,9 @@ def _finish(store: TaskStore, task: Task, unless_whole: _Ending) -> None:
         ending = _Ending("failed", "evidence", listing(problems, 3))
     problem = one_line(_storable(ending.problem), 2000) or None
     with store.locked(task.task_id) as last:
-        store.add(last, transitions.ended(last, ending.status, ending.reason, problem, receipts))
+        ended = transitions.ended(last, ending.status, ending.reason, problem, receipts)
+        if store.add(last, ended).status == "cancelled":
+            remove_checkouts(store.home, ended)
 
 
 def _log(store: TaskStore, task: Task, text: str) -> None:

@@ -99,7 +99,7 @@ def _next_steps(task: TaskView, *, is_reconciled: bool) -> Iterator[tuple[str, .
         yield "to verify what it finished", "reconcile"
     elif task.status != "completed":
         cap = task.action.max_cost_usd
-        has_money = cap is None or task.spent.known_usd < cap
+        has_money = task.reason != "budget" or cap is None or task.spent.known_usd < cap
         if task.status in RESUMABLE and has_money and not task.cancel_requested:
             yield "to go on", "resume", *attempt
         yield "to begin again, after a new approval", "retry", *attempt
