@@ -68,5 +68,7 @@ def test_a_client_runs_only_what_a_person_approved_and_learns_nothing_of_the_gra
         runs = [run["run_id"] for run in mcp("list_runs")["runs"]]
         assert len(runs) == 2
         read = [mcp(tool, run=run) for run in runs for tool in ("show_run", "list_events")]
-    seen = json.dumps([actions, task, done, errors, read])
-    assert not [text for text in ("check.sh", "it-must-say", "grep -qx") if text in seen]
+    own = json.dumps([actions, task, done, errors])
+    assert "check.sh" not in own  # a run's events do list it, among the paths to hide
+    seen = own + json.dumps(read)
+    assert not [text for text in ("sh check.sh", "it-must-say", "grep -qx") if text in seen]

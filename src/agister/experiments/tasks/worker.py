@@ -5,6 +5,7 @@ import os
 import traceback
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from pathlib import Path
 from typing import NamedTuple
 
 from agister.common.advice import agister_command
@@ -15,10 +16,10 @@ from agister.delivery.stop_signals import StopSignals
 from agister.engine.budget import NOTHING
 from agister.engine.launcher import InProcess
 from agister.experiments.bundle import Bundle
-from agister.experiments.model import ExperimentPlan
+from agister.experiments.model import ExperimentPlan, slots_of
 from agister.experiments.running.experiment import run_experiment
 from agister.experiments.running.lock import is_running
-from agister.experiments.running.stored import spent_on
+from agister.experiments.running.stored import StoredAttempt, spent_on
 from agister.experiments.tasks import transitions
 from agister.experiments.tasks.checkouts import remove_checkouts
 from agister.experiments.tasks.control import POLL
@@ -28,6 +29,7 @@ from agister.experiments.tasks.registry import unchanged_plan
 from agister.experiments.tasks.store import TaskStore
 from agister.record.log.codec import now
 from agister.record.redact import scrubber_of
+from agister.record.store import Store
 
 
 class _Admitted(NamedTuple):
@@ -75,12 +77,20 @@ def _admit(store: TaskStore, task: Task) -> _Admitted:
         raise AgisterError(cause, fix, field="evidence", category="conflict")
     if (cap := task.action.max_cost_usd) is None:
         return _Admitted(bundle, plan, None)
-    left = cap - spent_on(bundle, task.series).known_usd
+    left = cap - _spent_usd(store.home, bundle, plan, task.series)
     if left < NOTHING and task.reason == "budget":
         cause = f"task {task.task_id} has spent the ${cap:g} that was approved"
         raise AgisterError(cause, fix, field="task_id", category="conflict")
     # With nothing left, no run starts, and those that had ended still get their grade.
     return _Admitted(bundle, plan, max(left, NOTHING / 2))
+
+
+def _spent_usd(home: Path, bundle: Bundle, plan: ExperimentPlan, series: str) -> float:
+    """Count also what a run spent as its worker died, or after a person resumed it by hand."""
+    for slot in slots_of(plan.sealed, series):
+        if (folder := bundle.attempt_folder(slot, len(bundle.receipts(slot)) + 1)).exists():
+            StoredAttempt(folder, Store(home), series).catch_up()
+    return spent_on(bundle, series).known_usd
 
 
 async def _run(store: TaskStore, task: Task, admitted: _Admitted, signals: StopSignals) -> _Ending:
