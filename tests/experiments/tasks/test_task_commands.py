@@ -9,6 +9,7 @@ import pytest
 from agister.common.locks import locked_file
 from support.box import is_alive, wait_for
 from support.experiments import CHECK, NAME, VARIANTS, layer, prepared, tiny_experiment
+from support.fakes.claude_turns import claude, result
 from support.tasks import (
     HELD,
     ask,
@@ -39,7 +40,7 @@ def test_a_task_runs_once_after_approval_and_a_retry_needs_another(box):
     assert (first["status"], first["attempt"], first["revision"]) == ("awaiting_approval", 1, 1)
     assert (first["plan_sha256"], first["plan"]["runs"], first["results"]) == (plan.digest, 2, None)
     review = box.cli("tasks", "status", first["task_id"][:6]).out
-    assert all(words in review for words in (plan.digest, "2 runs to make", "Cost limit: $5"))
+    assert all(words in review for words in (plan.digest, "2 runs to make", "reported cost: $5"))
     assert "awaiting approval" in refusal(box, "start", first)
     assert "awaiting approval" in refusal(box, "resume", first)
     assert "digest" in refusal(box, "approve", first | {"plan_sha256": "0" * 64})
@@ -188,3 +189,17 @@ def test_reconcile_completes_a_task_whose_worker_died_after_the_last_grade(box):
     assert events(done)[-2:] == ["lose_worker", "reconcile"]
     assert tasks(box, "reconcile", task["task_id"]) == done
     assert box.note("held") == starts
+
+
+def test_a_refusal_and_an_outage_fail_the_task_and_count_against_no_variant(box):
+    tiny_experiment(box, {"good": VARIANTS["good"]})
+    layer(box, {"agents/fixer.yaml": {"runtime": "claude-code"}})
+    task = started(box)
+    refused = ended(box, task, code=1)
+    assert (refused["reason"], refused["spent"]["usd"]) == ("refused", 0)
+    assert "claude" in refused["problem"]
+    claude(box, [result("Invalid API key", 0, is_error=True, api_error_status=401)])
+    failed = ended(box, ask(box, "resume", task), code=1)
+    assert (failed["reason"], failed["results"]["faults"]) == ("faults", 1)
+    assert tallies(failed) == {"good": (0, 0)}
+    assert tasks(box, "reconcile", task["task_id"])["status"] == "failed"

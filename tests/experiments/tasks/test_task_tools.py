@@ -62,6 +62,7 @@ def test_a_client_runs_only_what_a_person_approved_and_learns_nothing_of_the_gra
     with connected(box, "--tasks", cwd=box.notes) as mcp:
         done = mcp("read_agent_task", task_id=task["task_id"], wait_seconds=50)
         assert (done["status"], tallies(done)) == ("completed", {"idle": (0, 1), "held": (1, 1)})
+        assert (done["spent"]["usd"], done["spent"]["known_usd"]) == (None, 0.1)
         assert mcp("submit_agent_task", **request) == mcp("start_agent_task", **one) == done
         other = mcp("submit_agent_task", action="nightly", idempotency_key="other")["task_id"]
         assert mcp("cancel_agent_task", task_id=other, attempt=1)["status"] == "cancelled"

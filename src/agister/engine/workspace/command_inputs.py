@@ -25,7 +25,7 @@ from agister.worktree.git import GitError, git, split_paths
 STATE_FOLDERS = (
     *("active", "backups", "cache", "gates", "goals", "index", "logs", "runs", "starting"),
     *("forks", "queue", "replaced", "spend", "templates", "tokens", "worktrees", "bundles"),
-    "attempts",
+    *("attempts", "tasks"),
 )
 _FILES = "a settings or input file"
 PARTS = (*git_state.PARTS, _FILES)

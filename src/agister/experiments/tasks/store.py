@@ -169,7 +169,7 @@ def _load(path: Path, kind: type[_Stored], schema: str) -> tuple[_Stored, str]:
 
 
 def _damaged(path: Path, why: str) -> Unreadable:
-    return Unreadable(f"{path} is damaged ({why})", "restore it from a backup")
+    return Unreadable(f"{path} is damaged ({why})", "restore it, or delete that task or action")
 
 
 def _write(path: Path, value: Struct, *, replace: bool = False) -> None:

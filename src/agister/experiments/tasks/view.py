@@ -89,6 +89,8 @@ def results_and_spend(home: Path, task: Task) -> tuple[Results | None, Cost]:
         comparison, spent = compare(bundle, plan, task.series), spent_on(bundle, task.series)
     except AgisterError:
         return None, Cost(None)
+    if comparison.spent.usd is None:  # as for a command, which may call an agent unseen
+        spent = structs.replace(spent, usd=None)
     variants = comparison.variants
     results = Results(
         variants={name: VariantTally(each.passed, each.tried) for name, each in variants.items()},

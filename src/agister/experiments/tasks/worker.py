@@ -119,8 +119,6 @@ async def _run(store: TaskStore, task: Task, admitted: _Admitted, signals: StopS
         return _Ending("failed", "refused", message_for(error.cause, error.fixes, {}))
     except OSError as error:
         return _Ending("failed", "error", path_trouble(error))
-    for warning in summary.warnings:
-        _log(store, task, f"warning: {warning}")
     if summary.stopped == "budget":
         return _Ending("interrupted", "budget", "it reached a cost limit")
     return _Ending("failed", "faults", "a provider's or Agister's fault left runs without a grade")

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from agister.cli.output import command_line, print_note, print_report
+from agister.common.files import hex_of
 from agister.common.text import count, one_line, unbroken
 from agister.experiments.prepare.forecast import Forecast
 from agister.experiments.prepare.wording import forecast_lines
@@ -36,7 +37,7 @@ def limit_of(action: Action) -> str:
 
 def action_lines(action: ActionView) -> Iterator[str]:
     yield from _action_lines(action)
-    yield from _plan_lines(action.plan)
+    yield from _review_lines(action, action.plan)
 
 
 def task_lines(task: TaskView) -> Iterator[str]:
@@ -45,7 +46,7 @@ def task_lines(task: TaskView) -> Iterator[str]:
         yield f"Why: {one_line(task.problem, 2000)}"
     yield from _action_lines(task.action)
     if task.plan is None or (task.status in _UNFINISHED and not task.cancel_requested):
-        yield from _plan_lines(task.plan)
+        yield from _review_lines(task.action, task.plan)
     if task.results:
         yield from _result_lines(task.results)
         yield f"Spent: {show_cost(task.spent)}"
@@ -57,11 +58,16 @@ def _action_lines(action: Action) -> Iterator[str]:
     directory = unbroken(action.directory)
     yield f"Action {action.action_id}: experiment {action.experiment} in {directory}"
     yield f"Plan: {action.plan_sha256}"
-    yield f"Cost limit: {limit_of(action)}; {count(action.parallel, 'run')} at a time"
 
 
-def _plan_lines(plan: Forecast | None) -> Iterator[str]:
-    yield from forecast_lines(plan) if plan else ["The plan cannot be read from its bundle."]
+def _review_lines(action: Action, plan: Forecast | None) -> Iterator[str]:
+    if plan is None:
+        yield "The plan cannot be read from its bundle."
+        return
+    yield f"  {unbroken(plan.bundle)}/plans/{hex_of(action.plan_sha256)}.json"
+    yield from (f"  {line}" for line in forecast_lines(plan))
+    at_a_time = f"{count(action.parallel, 'run')} at a time"
+    yield f"The action's own limit on reported cost: {limit_of(action)}; {at_a_time}"
 
 
 def _result_lines(results: Results) -> Iterator[str]:
