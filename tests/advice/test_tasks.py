@@ -27,7 +27,8 @@ def test_each_message_leads_to_the_next_step_of_a_task(box, user):
     text = user.types("tasks", "start", task_id, "--attempt", 1, code=3).text
     for words in ("tasks status", "tasks approve", "tasks start"):
         text = user.follows(text, words)
-    assert "interrupted (budget)" in (text := user.follows(text, "tasks status", code=2))
+    text = user.follows(text, "tasks status", code=2)
+    assert "interrupted (budget)" in text
     assert "tasks resume" not in text
     text = user.types("tasks", "resume", task_id, "--attempt", 1, code=3).text
     assert "attempt 2  awaiting_approval" in user.follows(text, "tasks retry")
