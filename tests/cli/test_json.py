@@ -22,7 +22,8 @@ def line_for(name):
     words = [*name.split(), "--json"]
     for action in COMMANDS[name].values:
         if action.required or action.nargs == argparse.REMAINDER:
-            words += [*action.option_strings[:1], str(next(iter(action.choices or ["nothing"])))]
+            values = action.choices or [1 if action.type is int else "nothing"]
+            words += [*action.option_strings[:1], str(next(iter(values)))]
     return words
 
 
