@@ -23,7 +23,7 @@ from agister.experiments.running.sharing import Sharing
 from agister.experiments.running.stored import StoredAttempt
 from agister.record import events
 from agister.record.errors import message_of
-from agister.record.model import LIVE, Cost, Record
+from agister.record.model import LIVE, Record, calls_in
 from agister.record.request import Request
 from agister.record.run_folder import RunFolder
 from agister.record.store import Store
@@ -39,6 +39,7 @@ class Attempt:
         self._number = len(setting.bundle.receipts(slot)) + 1
         folder = setting.bundle.attempt_folder(slot, self._number)
         self._stored = StoredAttempt(folder, Store(setting.home), slot.series)
+        self._stored.intent.is_command = slot.variant.command is not None
         self._work = work_folder(setting.home, setting.bundle, folder.name)
         self._checkout = setting.checkout_in(self._work)
 
@@ -132,7 +133,7 @@ class Attempt:
             for run_id in stored.intent.runs.keys() - known:
                 cost = stored.intent.runs[run_id]
                 setting.cap.charge(cost.known_usd)
-                setting.progress.spent(Cost(None) if self._slot.variant.command else cost)
+                setting.progress.spent(cost)
 
     def _observe(self, event: events.Event, record: Record) -> None:
         if isinstance(event, _SPENDING):
@@ -198,4 +199,15 @@ def _run_to_resume(runs: list[RunFolder], own_runs: list[str]) -> str | None:
     has_command = any(call.status == "completed" for call in calls)
     if not has_paid and (shared_calls(runs, own_runs) or not has_command):
         return None
+    if _lacks_shared_files(records[0]):
+        return None
     return next(record.run_id for record in reversed(records) if record.in_place)
+
+
+def _lacks_shared_files(record: Record) -> bool:
+    """Whether it stopped after it took a call in a fork, and before it wrote that call's files."""
+    for fork in (fork for fork in record.forks if fork.result is None):
+        last = next(reversed(calls_in(record, fork.name)), None)
+        if last and last.reused_from and last.content.after != fork.content.after:
+            return record.request.resume is None
+    return False

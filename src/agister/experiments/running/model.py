@@ -18,6 +18,7 @@ class Intent(Struct, kw_only=True):
     series: str = ""
     runs: dict[str, Cost] = {}  # oldest first; the cost is here too, as a run may be deleted
     given_up: int = 0  # how many of them worked in a checkout that has been replaced
+    is_command: bool = False  # its cost is unknown, as it may call a paid agent unseen
     is_set_up: bool = False
     within_reach: str | None = None
 

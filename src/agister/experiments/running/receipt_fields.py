@@ -2,8 +2,6 @@
 
 from typing import Any
 
-from msgspec import structs
-
 from agister.experiments.model import Slot
 from agister.experiments.running.as_if_alone import cost_alone, seconds_alone, shared_calls
 from agister.experiments.running.stored import StoredAttempt
@@ -12,9 +10,7 @@ from agister.record.run_folder import RunFolder
 
 def receipt_fields(slot: Slot, attempt: StoredAttempt, runs: list[RunFolder]) -> dict[str, Any]:
     task, variant = slot.task, slot.variant
-    spent, cost, exported = attempt.spent, cost_alone(attempt, runs), attempt.exported()
-    if variant.command and runs:  # it may have called a paid agent, unseen
-        spent, cost = structs.replace(spent, usd=None), structs.replace(cost, usd=None)
+    exported = attempt.exported()
     command = {
         "workflow": variant.workflow,
         "command": variant.command,
@@ -31,8 +27,8 @@ def receipt_fields(slot: Slot, attempt: StoredAttempt, runs: list[RunFolder]) ->
         "runs": [run.record.run_id for run in exported],
         "command": {name: value for name, value in command.items() if value},
         "status": runs[-1].record.status if runs else None,
-        "spent": spent,
-        "cost": cost,
+        "spent": attempt.spent,
+        "cost": cost_alone(attempt, runs),
         "seconds": seconds_alone(exported, attempt.run_ids),
         "shared_calls": len(shared_calls(runs, attempt.run_ids)),
         "within_reach": attempt.intent.within_reach,

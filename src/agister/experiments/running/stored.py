@@ -53,7 +53,7 @@ class StoredAttempt:
     def note(self, record: Record) -> None:
         """Store a run and its cost, which is unknown for as long as a turn is under way."""
         cost, is_new = record.result.cost, record.run_id not in self.intent.runs
-        if has_open_turn(record.running):
+        if self.intent.is_command or has_open_turn(record.running):
             cost = structs.replace(cost, usd=None)
         if self.intent.runs.get(record.run_id) != cost:
             self.intent.runs[record.run_id] = cost

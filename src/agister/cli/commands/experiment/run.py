@@ -1,7 +1,6 @@
 """`agister experiment run`."""
 
 import asyncio
-from contextlib import suppress
 
 import msgspec
 
@@ -32,15 +31,17 @@ def run(args: Arguments) -> int:
     from agister.experiments.comparison.build import compare
     from agister.experiments.comparison.formats import as_text
     from agister.experiments.prepare.sealing import current_plan
+    from agister.experiments.running.progress import Progress
 
     check_work_flags(args)
-    home, digest = args.home_dir, args.plan_sha256
-    bundle, plan = current_plan(args.name, home, args.directory, digest, warn=_warn)
-    summary = asyncio.run(_run_until_signalled(bundle, plan, args))
+    home, digest, summary = args.home_dir, args.plan_sha256, Summary()
+    warn = Progress(None if args.quiet else print_note, summary).warn
+    bundle, plan = current_plan(args.name, home, args.directory, digest, warn=warn)
+    asyncio.run(_run_until_signalled(bundle, plan, summary, args))
     comparison = compare(bundle, plan)
     if args.quiet:
         for warning in summary.warnings:
-            _warn(warning)
+            print_note(f"warning: {warning}")
     else:
         ended, spent = count(summary.finished, "attempt"), show_cost(summary.spent)
         print_note(f"this command ended {ended} ({spent}); the bundle is {bundle.folder}")
@@ -52,15 +53,12 @@ def run(args: Arguments) -> int:
     return _conclude(summary, args)
 
 
-def _warn(warning: str) -> None:
-    print_note(f"warning: {warning}")
-
-
-async def _run_until_signalled(bundle: Bundle, plan: ExperimentPlan, args: Arguments) -> Summary:
+async def _run_until_signalled(
+    bundle: Bundle, plan: ExperimentPlan, summary: Summary, args: Arguments
+) -> None:
     from agister.engine.launcher import InProcess, stop_signals
     from agister.experiments.running.experiment import run_experiment
 
-    summary = Summary()
     task = asyncio.ensure_future(
         run_experiment(
             bundle,
@@ -82,10 +80,10 @@ async def _run_until_signalled(bundle: Bundle, plan: ExperimentPlan, args: Argum
 
     for number in stop_signals():
         asyncio.get_running_loop().add_signal_handler(number, stop)
-    with suppress(asyncio.CancelledError):
-        return await task
-    summary.stopped = "interrupted"
-    return summary
+    try:
+        await task
+    except asyncio.CancelledError:
+        summary.stopped = "interrupted"
 
 
 def _conclude(summary: Summary, args: Arguments) -> int:
