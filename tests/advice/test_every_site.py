@@ -28,6 +28,14 @@ NO_ADVICE = (
 
 # Sites whose advice a test of another folder follows.
 FOLLOWED_ELSEWHERE = {
+    "experiments/checkout/commits.py _large_file: *": (
+        "experiments/checkout/test_checkout_files.py"
+        "::test_a_large_file_has_its_bytes_and_one_that_was_never_fetched_is_refused"
+    ),
+    "experiments/checkout/commits.py _submodule: *": (
+        "experiments/checkout/test_checkout_files.py"
+        "::test_submodules_become_files_also_after_their_removal_and_a_missing_one_is_refused"
+    ),
     "experiments/mining/* *: agister *": (
         "experiments/mining/test_mine.py"
         "::test_the_real_fix_passes_every_mined_task_and_no_work_passes_none"
