@@ -14,7 +14,7 @@ from support.mining import scores, use_replay_variants
 
 ROOT = Path(__file__).parents[3]
 SINCE, UNTIL = "8c41ffbe^", "a10129c1"  # commits whose tests are quick
-TESTS = ".venv/bin/python -m pytest -q -m 'not slow'"
+TESTS = ".venv/bin/python -m pytest -q -k 'not sweep'"
 
 
 def own_environment():
@@ -49,7 +49,10 @@ def test_five_tasks_that_the_real_fix_passes_and_no_work_does_not(box):
     assert len(agister(box, "mine", "--since", SINCE, *options)["kept"]) == 5
 
     use_replay_variants(box)
-    assert scores(agister(box, "run", "mined")) == {"real": (5, 5), "idle": (0, 5)}
+    assert scores(agister(box, "run", "mined", "--parallel", "2")) == {
+        "real": (5, 5),
+        "idle": (0, 5),
+    }
     # The Agister that runs all this has every fix, and even a sandbox must show it.
     receipts = [json.loads(path.read_text()) for path in box.home.glob("bundles/**/receipt.json")]
     assert len(receipts) == 10
