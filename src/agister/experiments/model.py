@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Struct, field
 
 from agister.common.files import digest, hex_of
+from agister.plan.sandbox.rules import Stated, combined
 from agister.record.model import Cost
 from agister.settings.formats.sandbox import SandboxSettings
 
@@ -34,6 +35,15 @@ class FrozenFile(Struct, frozen=True, kw_only=True, omit_defaults=True):
 Files = dict[str, FrozenFile]  # by relative path
 
 
+class FrozenSandbox(SandboxSettings, frozen=True, kw_only=True, omit_defaults=True):
+    """A sandbox, stored without its defaults."""
+
+
+def frozen_sandbox(stated: Stated) -> FrozenSandbox | None:
+    settings = combined(stated)
+    return FrozenSandbox(**msgspec.structs.asdict(settings)) if settings else None
+
+
 class FrozenGrader(Struct, frozen=True, kw_only=True, omit_defaults=True):
     command: str
     timeout: float
@@ -50,7 +60,7 @@ class FrozenTask(Struct, frozen=True, kw_only=True, omit_defaults=True):
     text: dict[str, str] = {}
     params: dict[str, Any] = {}
     setup: str | None = None
-    setup_sandbox: SandboxSettings | None = None
+    setup_sandbox: FrozenSandbox | None = None
     setup_timeout: float | None = None
     outputs: list[str] = []
     checks: dict[str, str] = {}
@@ -66,7 +76,7 @@ class FrozenVariant(Struct, frozen=True, kw_only=True, omit_defaults=True):
     agents: dict[str, str] = {}
     models: dict[str, str] = {}
     params: dict[str, Any] = {}
-    sandbox: SandboxSettings | None = None  # None: never in one
+    sandbox: FrozenSandbox | None = None  # None: never in one
     needs_sandbox: bool = False  # refused, and not run bare, where none works
     timeout: float | None = None
     max_cost_usd: float | None = None

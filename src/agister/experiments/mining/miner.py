@@ -33,10 +33,10 @@ from agister.experiments.model import (
     FrozenVariant,
     Origin,
     Sealed,
+    frozen_sandbox,
 )
 from agister.experiments.prepare.originals import Originals
 from agister.experiments.prepare.tasks import freeze_task
-from agister.plan.sandbox.rules import combined
 from agister.settings.formats.experiment import Experiment, ExperimentTask, Grader
 from agister.worktree.checkout.files import remove_tree
 from agister.worktree.git import Repository
@@ -151,7 +151,7 @@ class Miner:
 
     def _site(self, experiment: Experiment) -> Site:
         """Grading takes nothing from a plan but its sandbox."""
-        sandbox = combined(True if experiment.sandbox is None else experiment.sandbox)
+        sandbox = frozen_sandbox(True if experiment.sandbox is None else experiment.sandbox)
         variant = FrozenVariant(name="fix", sandbox=sandbox, needs_sandbox=bool(experiment.sandbox))
         sealed = Sealed(schema=PLAN_SCHEMA, name="", tasks=[], variants=[variant], repeats=1)
         origin = Origin(repository=str(self._repository.root), created="", agister=VERSION)

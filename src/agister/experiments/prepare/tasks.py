@@ -9,11 +9,10 @@ from agister.experiments.checkout.commits import freeze_commit
 from agister.experiments.checkout.names import require_plain_name
 from agister.experiments.checkout.selections import freeze_selection
 from agister.experiments.grading.patterns import USUAL_PATTERNS
-from agister.experiments.model import Files, FrozenGrader, FrozenTask
+from agister.experiments.model import Files, FrozenGrader, FrozenTask, frozen_sandbox
 from agister.experiments.prepare.originals import Originals
 from agister.experiments.prepare.scripts import freeze_scripts, texts_in
 from agister.plan.experiment.layer_files import files_named
-from agister.plan.sandbox.rules import combined
 from agister.settings.files import Ref
 from agister.settings.formats.experiment import Experiment, ExperimentTask
 from agister.settings.formats.goals import Goals
@@ -52,7 +51,7 @@ def freeze_task(
         text=task.text,
         params=task.params,
         setup=setup,
-        setup_sandbox=combined(stated) if setup else None,
+        setup_sandbox=frozen_sandbox(stated) if setup else None,
         setup_timeout=goals.setup_timeout if setup else None,
         outputs=[str(PurePosixPath(path)) for path in task.outputs],
         checks=task.checks,

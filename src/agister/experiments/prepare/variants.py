@@ -6,12 +6,11 @@ from pathlib import Path
 from msgspec import to_builtins
 
 from agister.experiments.checkout.names import require_plain_name
-from agister.experiments.model import Files, FrozenVariant
+from agister.experiments.model import Files, FrozenVariant, frozen_sandbox
 from agister.experiments.prepare.originals import Originals
 from agister.experiments.prepare.scripts import freeze_scripts, texts_in
 from agister.plan.experiment.variants import ResolvedVariant
 from agister.plan.model import Plan
-from agister.plan.sandbox.rules import combined
 from agister.plan.servers.model import ResolvedServer
 from agister.settings.catalog import Document
 from agister.settings.formats.experiment import Experiment
@@ -44,7 +43,7 @@ def freeze_variant(
         agents=variant.agents,
         models=variant.models,
         params=variant.params,
-        sandbox=combined(True if experiment.sandbox is None else experiment.sandbox),
+        sandbox=frozen_sandbox(True if experiment.sandbox is None else experiment.sandbox),
         needs_sandbox=bool(experiment.sandbox),
         timeout=experiment.timeout,
         max_cost_usd=experiment.max_cost_usd,
