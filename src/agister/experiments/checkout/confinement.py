@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from urllib.parse import unquote
 
-from msgspec import Struct, structs, to_builtins
+from msgspec import Struct, structs
 
 from agister.common.errors import RunError
 from agister.common.threads import in_thread
@@ -48,7 +48,7 @@ class Confinement(Struct, frozen=True):
         """Return an attempt's request, kept apart. A resume of its run keeps that."""
         self.require([variant])
         sandbox = self.sandbox(variant.sandbox)
-        settings = to_builtins(sandbox) if sandbox else {}
+        settings = structs.asdict(sandbox) if sandbox else {}
         return structs.replace(
             request, sandbox=sandbox is not None, sandbox_settings=settings, apart=self.apart
         )
