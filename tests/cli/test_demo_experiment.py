@@ -22,7 +22,7 @@ def test_both_variants_complete_and_only_one_is_accepted(box):
 
     (advice,) = (line for line in done.err.splitlines() if "--format markdown" in line)
     words = shlex.split(advice)[1:]
-    assert "| paging" in box.cli(*words, cwd=repository).out
+    assert "| `paging` | 0/1 | 1/1 |" in box.cli(*words, cwd=repository).out
     compared = json.loads(box.cli(*words[:-2], "--json", cwd=repository).out)
     scores = {name: (v["passed"], v["tried"]) for name, v in compared["variants"].items()}
     assert scores == {"old": (0, 1), "new": (1, 1)}
