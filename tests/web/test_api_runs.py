@@ -57,7 +57,8 @@ def test_runs_are_filtered_and_paged(server, read, leak):
     [
         ({"workflow": None}, "workflow"),
         ({"workflow": "nope"}, "workflow"),
-        ({"wait": True}, "wait"),
+        ({"wait": "yes"}, "wait"),
+        ({"settings_dir": "/"}, "settings_dir"),
         ({"timeout": "soon"}, "timeout"),
         ({"max_cost_usd": 0}, "max_cost_usd"),
         ({"tags": [""]}, "tags"),

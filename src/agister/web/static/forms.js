@@ -18,6 +18,7 @@ const READERS = {
   number: Number,
   json: (text) => new JsonText(text),
   list: (text) => text.split(",").map((item) => item.trim()).filter(Boolean),
+  trimmed: (text) => text.trim(),
 };
 
 function edited(field) {
