@@ -5,6 +5,7 @@ from random import Random
 
 import pytest
 
+from agister.experiments.statistics.paired import with_missed_tasks
 from agister.experiments.statistics.power import REPEAT_CORRELATION, smallest_difference
 from agister.experiments.statistics.rates import Tally, pass_rate_interval
 from support.simulation import difference_of, equal_variants_differ, passes, varied
@@ -33,6 +34,24 @@ def test_equal_variants_are_called_different_at_most_6_percent(tasks, repeats, v
     )
     print(f"\ncalled different: {called / TRIALS:.1%}")
     assert 0 < called <= 0.06 * TRIALS
+
+
+@pytest.mark.parametrize(
+    ("tasks", "repeats", "rate"),
+    sampled([(6, 10, 0.6), (10, 3, 0.8), (10, 10, 0.7), (10, 10, 0.9), (20, 10, 0.8)], at_most=1),
+)
+def test_unlike_variants_with_one_rate_rarely_differ_without_a_warning(tasks, repeats, rate):
+    """One passes each task at that rate. The other always passes that share, and never the rest."""
+    random, called, unwarned = Random(1), 0, 0
+    for _ in range(TRIALS):
+        leads = [
+            repeats * (random.random() < rate) - passes(random, rate, repeats) for _ in range(tasks)
+        ]
+        if (found := difference_of(leads, repeats)).is_significant:
+            called += 1
+            unwarned += with_missed_tasks(abs(found.mean), tasks, 0.05) > 0
+    print(f"\ncalled different: {called / TRIALS:.1%}, with no warning: {unwarned / TRIALS:.1%}")
+    assert unwarned <= 0.06 * TRIALS
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,14 @@ SCHEMA = "agister.experiment_comparison.v1"
 
 SlotOutcome = Literal["passed", "failed", "fault", "unfinished", "untrusted"]
 WarningKind = Literal[
-    "untrusted", "within_reach", "unfinished", "faults", "mixed_versions", "restored", "cost"
+    "untrusted",
+    "within_reach",
+    "unfinished",
+    "faults",
+    "mixed_versions",
+    "restored",
+    "cost",
+    "small_lead",
 ]
 
 
@@ -23,6 +30,7 @@ class RepeatResult(Struct, frozen=True, kw_only=True):
     outcome: SlotOutcome
     reason: str | None = None  # why it did not pass
     run_id: str | None = None
+    run_status: str | None = None
     folder: str | None = None  # of the attempt, in the bundle
     cost: Cost | None = None
     seconds: float | None = None

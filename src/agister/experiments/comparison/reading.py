@@ -60,6 +60,7 @@ def _result(receipt: Receipt, folder: str) -> RepeatResult:
         outcome=_OUTCOMES[receipt.grade.outcome],
         reason=receipt.grade.reason,
         run_id=receipt.runs[-1] if receipt.runs else None,
+        run_status=receipt.status,
         folder=folder,
         cost=receipt.cost,
         seconds=receipt.seconds,

@@ -4,14 +4,26 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from agister.common.text import count, listing
-from agister.experiments.comparison.model import ComparisonWarning
+from agister.experiments.comparison.model import ComparisonWarning, PairResult
 from agister.experiments.comparison.reading import SlotReading
 from agister.experiments.comparison.variants import GRADED
+from agister.experiments.statistics.paired import with_missed_tasks
 
 
 def warnings_of(readings: list[SlotReading]) -> list[ComparisonWarning]:
     graded = [each for each in readings if each.result.outcome in GRADED]
     return [*_of_missing(readings), *_of_graded(graded), *_of_versions(graded)]
+
+
+def small_leads(pairs: list[PairResult], alpha: float) -> Iterator[ComparisonWarning]:
+    """Warn of a lead that may hold on these tasks alone, which the test cannot see."""
+    if small := [
+        f"{pair.variant} against {pair.baseline}"
+        for pair in pairs
+        if pair.better and with_missed_tasks(abs(pair.difference or 0), pair.tasks, alpha) <= 0
+    ]:
+        message = "A lead is small for so few tasks. It holds on these, and others could undo it."
+        yield ComparisonWarning("small_lead", message, small)
 
 
 def _of_missing(readings: list[SlotReading]) -> Iterator[ComparisonWarning]:

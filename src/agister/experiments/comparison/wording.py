@@ -9,6 +9,7 @@ from agister.experiments.comparison.model import (
     Comparison,
     ComparisonWarning,
     PairResult,
+    RepeatResult,
     TaskResult,
     VariantResult,
 )
@@ -87,7 +88,7 @@ def pairs_table(comparison: Comparison, quote: Quote = str) -> Table:
             _points_range(pair.interval),
             _p_value(pair.corrected_p_value),
             f"{pair.wins}/{pair.tasks - pair.wins - pair.losses}/{pair.losses}",
-            quote(pair.better) if pair.better else "unknown" if pair.settled else "not settled",
+            quote(pair.better) if pair.better else "not shown" if pair.settled else "not settled",
         ]
         for pair in comparison.pairs
     ]
@@ -116,7 +117,7 @@ def reasons(result: TaskResult) -> list[str]:
     repeats: dict[str, list[str]] = {}
     for each in result.repeats:
         if each.reason:
-            repeats.setdefault(one_line(each.reason, 300), []).append(str(each.repeat))
+            repeats.setdefault(_why(each), []).append(str(each.repeat))
     if len(repeats) == 1:
         return list(repeats)
     return first_few([f"repeat {listing(numbers)}: {why}" for why, numbers in repeats.items()])
@@ -129,7 +130,7 @@ def failures(comparison: Comparison) -> list[str]:
         for variant, result in row.items():
             if failed := [each for each in result.repeats if each.outcome == "failed"]:
                 run = f" (run {failed[-1].run_id})" if failed[-1].run_id else ""
-                lines.append(f"{task}, {variant}: {one_line(failed[-1].reason or 'failed')}{run}")
+                lines.append(f"{task}, {variant}: {_why(failed[-1])}{run}")
     return lines
 
 
@@ -159,6 +160,14 @@ def money(cost: Cost | None) -> str:
 
 def duration(seconds: float | None) -> str:
     return NOTHING if seconds is None else show_duration(seconds)
+
+
+def _why(result: RepeatResult) -> str:
+    """Give a grade's reason. If the run did not complete, that is the likelier cause."""
+    reason = one_line(result.reason or "failed", 300)
+    if result.outcome == "failed" and result.run_status not in (None, "completed"):
+        return f"its run did not complete, and {reason}"
+    return reason
 
 
 def _points(difference: float) -> str:

@@ -64,6 +64,12 @@ def paired_difference(leads: Sequence[Lead], alpha: float) -> Difference:
     )
 
 
+def with_missed_tasks(lead: float, tasks: int, alpha: float) -> float:
+    """Return a lead as it would be if it lost the share of tasks that such a sample can miss."""
+    missed: float = 1 - (alpha / 2) ** (1 / tasks)
+    return lead * (1 - missed) - missed
+
+
 def _exact_work(values: list[tuple[int, int]]) -> int:
     """Bound the steps that `_all_subsets` takes."""
     tasks = sum(number for _, number in values)
@@ -115,8 +121,7 @@ def _widened(low: float, mean: float, leads: Sequence[Lead], alpha: float) -> fl
     Without this, ten ties would prove the difference to be exactly zero. A bound that the test put
     above zero stays there, by one attempt.
     """
-    missed: float = 1 - (alpha / 2) ** (1 / len(leads))
-    widest = mean * (1 - missed) - missed
+    widest = with_missed_tasks(mean, len(leads), alpha)
     if low > 0:
         widest = max(widest, 1 / sum(lead.repeats for lead in leads))
     return min(low, widest)

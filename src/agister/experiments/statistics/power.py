@@ -40,10 +40,8 @@ def show_smallest_difference(smallest: SmallestDifference) -> str:
     if smallest.tasks_needed is None:
         return "With one variant there is no difference to detect."
     if smallest.difference is None:
-        return (
-            "So few tasks can detect no difference, however often they are repeated:"
-            f" that takes at least {smallest.tasks_needed} tasks."
-        )
+        needed = smallest.tasks_needed
+        return f"It takes at least {needed} tasks to detect a difference. More repeats do not help."
     points = count(round(smallest.difference * 100), "point")
     return (
         "The smallest difference that this can detect, at least four times in five, is about"
