@@ -17,3 +17,8 @@ class ExperimentStore:
     def bundles(self) -> list[Bundle]:
         plans = sorted((self.home / "bundles").glob("*/plan.json"))
         return [Bundle(path.parent) for path in plans]
+
+    def prepared(self, root: Path) -> list[str]:
+        """Name the experiments that have a plan for that worktree."""
+        names = {each.folder.name.rpartition("-")[0] for each in self.bundles()}
+        return sorted(name for name in names if self.bundle(name, root).has_plan())

@@ -54,6 +54,19 @@ def test_no_winner_is_named_without_evidence(compared, results, winner, verdict)
     assert comparison.finished == (not set("".join(results.values())) & {".", "!"})
 
 
+def test_a_small_lead_on_few_tasks_wins_with_a_warning(compared):
+    for tasks, warnings in [(8, {"small_lead": ["b against a"]}), (16, {})]:
+        comparison = compared({"a": "PPF " * tasks, "b": "PPP " * tasks})
+        assert (comparison.winner, warnings_in(comparison)) == ("b", warnings)
+
+
+def test_a_failed_attempt_says_if_its_run_did_not_complete(compared):
+    results = {"completed": "F", "failed": "F"}
+    text = as_text(compared(results, fields=lambda slot: {"status": slot.variant.name}))
+    assert "task-1, completed: the grader exited" in text
+    assert "task-1, failed: its run did not complete, and the grader exited" in text
+
+
 def test_too_few_tasks_detect_nothing_and_it_says_how_many_could():
     for variants, needed in [(2, 6), (3, 7), (4, 8)]:
         smallest = smallest_difference(needed - 1, 100, variants)
@@ -162,7 +175,13 @@ def test_the_command_compares_by_name_or_from_a_moved_bundle(box, tmp_path):
     text = box.cli("experiment", "compare", "prompts").out
     assert "new against old  +75 points" in text
     assert text.endswith("Winner: new passes more often than each other variant.\n")
+    assert box.cli("experiment", "compare").out == text
+    other = bundle_with(box.home, box.repo, {"a": "P"}, name="other")
+    assert "name one of other, prompts" in box.cli("experiment", "compare", code=64).err
+    shutil.rmtree(other.folder)
     moved = shutil.move(bundle.folder, tmp_path / "moved bundle")
+    assert box.cli("experiment", "compare", cwd=moved).out == text
+    assert "no experiment has been prepared" in box.cli("experiment", "verify", code=64).err
     assert box.cli("experiment", "compare", moved, cwd=tmp_path).out == text
     assert "no experiment 'prompts'" in box.cli("experiment", "compare", "prompts", code=64).err
 

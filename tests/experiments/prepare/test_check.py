@@ -28,6 +28,8 @@ tasks:
     outputs: [../out]  # not a path inside the repository
     checks:
       grader: "true"  # the grader's own result
+      has two rows: "true"
+      "a\\tb": "true"  # cannot be the name of a check
       lint: echo ${param.x}  # never interpolated
     grader:
       command: "false"

@@ -58,6 +58,18 @@ def test_the_example_gives_one_digest_in_any_clone_and_home_however_it_was_saved
 
 
 @pytest.mark.slow
+def test_an_experiment_in_the_wrong_place_or_named_by_its_path_is_explained(box):
+    def refusal(command, name):
+        return box.cli("experiment", command, name, code=64).err
+
+    assert "write it in .agister/experiments/" in refusal("prepare", "prompts")
+    box.files({"experiments/prompts.yaml": EXAMPLE})
+    assert "to .agister/experiments/prompts.yaml" in refusal("run", "prompts")
+    layer(box, {"experiments/prompts.yaml": EXAMPLE})
+    assert "its name alone: prompts" in refusal("run", ".agister/experiments/prompts.yaml")
+
+
+@pytest.mark.slow
 def test_a_changed_original_is_named_and_other_attempts_carry_over(box, monkeypatch):
     for name, value in box.env.items():
         monkeypatch.setenv(name, value)
@@ -128,12 +140,12 @@ def test_the_cost_is_what_limits_allow_and_past_runs_took_or_else_unknown(box):
     done = box.cli("experiment", "prepare", "trial")
     assert done.out.splitlines()[2:9] == [
         "12 runs to make: 1 task x 6 variants x 2 repeats",
-        "In all: cost unknown; no limit holds it",
-        "  idle: 2 runs, cost unknown; its limits allow $8.00",
-        "  good: 2 runs, likely $0.50 (from 1 past run); its limits allow $8.00",
-        "  loop: 2 runs, cost unknown; its limits allow $4.00",
-        "  silent: 2 runs, cost unknown; no limit holds it, as agent silent reports no cost",
-        "  plain: 2 runs, cost unknown; no limit holds it, as a command reports no cost",
+        "In all: cost unknown; no cost limit",
+        "  idle: 2 runs, cost unknown; limited to $8.00",
+        "  good: 2 runs, likely $0.50 (from 1 past run); limited to $8.00",
+        "  loop: 2 runs, cost unknown; limited to $4.00",
+        "  silent: 2 runs, cost unknown; no cost limit, as agent silent reports no cost",
+        "  plain: 2 runs, cost unknown; no cost limit, as a command reports no cost",
     ]
     assert "within reach of idle, good, loop, silent, plain, twin: the sandbox is turn" in done.out
     assert "variants good and twin are the same" in done.err

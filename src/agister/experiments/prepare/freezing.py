@@ -10,9 +10,10 @@ from agister.common.errors import AgisterError, Fix, reason
 from agister.common.exact_text import readable
 from agister.common.version import VERSION
 from agister.engine.admission.models import check_models
-from agister.engine.project import Project, require_document
+from agister.engine.project import Project
 from agister.experiments.bundle import Bundle
 from agister.experiments.model import PLAN_SCHEMA, ExperimentPlan, Origin, Sealed, digest_of
+from agister.experiments.prepare.finding import require_experiment
 from agister.experiments.prepare.originals import Originals
 from agister.experiments.prepare.tasks import freeze_task, grader_files
 from agister.experiments.prepare.variants import freeze_variant
@@ -36,7 +37,7 @@ def read_experiment(name: str, project: Project) -> Source:
     settings, ref = project.settings, Ref("experiment", name)
     if settings.problems:
         raise AgisterError("\n".join(map(str, settings.problems)))
-    require_document(settings, ref)
+    require_experiment(name, project)
     resolved, resolution = Resolver(settings).resolve(ref)
     if resolution.findings or resolved is None:
         raise AgisterError(resolution.refusal(), field="experiment")

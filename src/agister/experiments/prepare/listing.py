@@ -31,13 +31,11 @@ class ListedExperiment(Struct, kw_only=True):
 
 def list_experiments(home: Path, directory: Path) -> list[ListedExperiment]:
     project, store = project_in(directory, home), ExperimentStore(home)
-    stored = {each.folder.name.rpartition("-")[0] for each in store.bundles()}
-    own = {name for name in stored if store.bundle(name, project.root).has_plan()}
     return [
         _listed(
             name, project.settings.get(Ref("experiment", name)), store.bundle(name, project.root)
         )
-        for name in sorted({*project.settings.names("experiment"), *own})
+        for name in sorted({*project.settings.names("experiment"), *store.prepared(project.root)})
     ]
 
 

@@ -12,16 +12,16 @@ from agister.common.errors import AgisterError, Fix
 from agister.common.files import hex_of
 from agister.common.text import listing, shorten
 from agister.engine.launcher import stop_signals
-from agister.engine.project import project_in, require_document
+from agister.engine.project import project_in
 from agister.experiments.bundle import Bundle
 from agister.experiments.grading.admission import refuse_bad_graders
 from agister.experiments.model import ExperimentPlan
+from agister.experiments.prepare.finding import require_experiment
 from agister.experiments.prepare.freezing import freeze, read_experiment, writing
 from agister.experiments.prepare.variants import FOLLOWS_PATH
 from agister.experiments.prepare.warnings import plan_warnings
 from agister.experiments.reading import DamagedBundle, NewerBundle
 from agister.experiments.store import ExperimentStore
-from agister.settings.files import Ref
 
 Warn = Callable[[str], None]
 _SHORTEST_DIGEST = 12
@@ -59,7 +59,7 @@ def current_plan(
     If there is none, and no digest is expected, prepare one. Call it outside an event loop.
     """
     project = project_in(directory, home)
-    require_document(project.settings, Ref("experiment", name))
+    require_experiment(name, project)
     bundle = ExperimentStore(home).bundle(name, project.root)
     again = f"run `{agister_command_here('experiment', 'prepare', name)}`"
     if not bundle.has_plan() and expected_digest is None:

@@ -45,7 +45,7 @@ def _likely(usd: float | None) -> str:
 
 
 def _most(usd: float | None) -> str:
-    return "no limit holds it" if usd is None else f"its limits allow {show_cost(Cost(usd, usd))}"
+    return "no cost limit" if usd is None else f"limited to {show_cost(Cost(usd, usd))}"
 
 
 def sandbox_lines(sandbox: SandboxForecast) -> Iterator[str]:

@@ -20,6 +20,7 @@ NAME_FIX = "use an ASCII letter or digit, then up to 63 of those, ., - or _"
 MAX_TASKS = 1000
 MAX_VARIANTS = 20
 MAX_ATTEMPTS = 10_000
+MAX_CHECK_NAME = 100
 
 
 class ResolvedExperiment(NamedTuple):
@@ -89,9 +90,11 @@ def _check_task(here: Cursor, task: ExperimentTask) -> None:
     _check_command(here.at("setup"), task.setup, may_be_empty=True)
     _check_paths(here.at("files"), task.files, may_be_root=True)
     _check_paths(here.at("outputs"), task.outputs)
-    _check_names((here.at("checks", name), name) for name in task.checks)
     for name, command in task.checks.items():
-        if name.lower() == "grader":
+        if is_blank(name) or not name.isprintable() or len(name) > MAX_CHECK_NAME:
+            fix = f"give it one line of up to {MAX_CHECK_NAME} characters"
+            here.at("checks", name).refuse("cannot be the name of a check", fix)
+        elif name.lower() == "grader":
             here.at("checks", name).refuse("is the name of the grader's own result", "rename it")
         _check_command(here.at("checks", name), command)
     if not here.is_lost("grader"):

@@ -7,7 +7,8 @@ from agister.cli.parser import Arguments, Parser
 
 
 def add_arguments(parser: Parser) -> None:
-    parser.value("name", "NAME", "the experiment, or its bundle's folder", completes="experiment")
+    about = "the experiment or its bundle (default: the only one here)"
+    parser.value("name", "NAME|FOLDER", about, "experiment", nargs="?")
     about = "text (the default) or markdown"
     parser.value("--format", "FORMAT", about, choices=("text", "markdown"), default="text")
     parser.add_dir_and_json()

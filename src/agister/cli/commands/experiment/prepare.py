@@ -28,4 +28,5 @@ def run(args: Arguments) -> None:
         return
     heading = [f"Plan {plan.digest}", f"Bundle {bundle.folder}"]
     print_lines([*heading, *forecast_lines(report), *sandbox_lines(sandbox)])
-    print_note(f"next: {agister_command_here('experiment', 'run', args.name)}")
+    if report.runs:
+        print_note(f"next: {agister_command_here('experiment', 'run', args.name)}")

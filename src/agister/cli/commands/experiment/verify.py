@@ -10,7 +10,8 @@ from agister.experiments.receipts.verify import Originals, Verification, verify_
 
 
 def add_arguments(parser: Parser) -> None:
-    parser.value("name", "NAME|FOLDER", "the experiment, or its bundle", "experiment")
+    about = "the experiment or its bundle (default: the only one here)"
+    parser.value("name", "NAME|FOLDER", about, "experiment", nargs="?")
     parser.add_dir_and_json()
 
 
