@@ -103,6 +103,10 @@ GRADER = 'grep -qx 42 answer.txt && echo "$(cat slot) grade - $$" >> "$NOTES/log
 ORDER = ["plan", "fix", "grade"]
 
 
+def steps_made(lines):
+    return Counter(tuple(line.split()[:3]) for line in lines if line != "kill")
+
+
 def repeats_in(lines):
     """List what was done again, though the log shows that its attempt had got further.
 
@@ -125,6 +129,7 @@ def repeats_in(lines):
     return repeated
 
 
+@pytest.mark.timeout(20 * ATTEMPTS)
 def test_attempts_survive_kills_and_none_is_repeated(box):
     tiny_repository(box)
     names = [f"t{number}" for number in range(ATTEMPTS // 2)]
@@ -137,8 +142,8 @@ def test_attempts_survive_kills_and_none_is_repeated(box):
     write_experiment(box, tasks, workflows(box, **steps))
     chance, kills, finished = random.Random(21), 0, []
 
-    while (begun := len(logged(box)) - kills) < 3 * ATTEMPTS - 8:
-        goal, runner = begun + kills + chance.randint(1, 14), start(box, "--parallel", PARALLEL)
+    while len(steps_made(logged(box))) < 3 * ATTEMPTS - 14:
+        goal, runner = len(logged(box)) + chance.randint(1, 14), start(box, "--parallel", PARALLEL)
         wait_for(lambda: len(logged(box)) >= goal or runner.process.poll() is not None, 600)  # noqa: B023
         runner.process.kill()
         runner.finish()
@@ -148,13 +153,11 @@ def test_attempts_survive_kills_and_none_is_repeated(box):
             log.write("kill\n")
         kills += 1
         finished.append({p: p.read_bytes() for p in box.home.glob("bundles/*/*/*/receipt.json")})
-    last = start(box, "--parallel", PARALLEL)
-    wait_for(lambda: last.process.poll() is not None, 600)
-    done, lines = last.finish(0), logged(box)
+    done, lines = run(box, "--parallel", PARALLEL), logged(box)
 
     assert scores(done) == dict.fromkeys("ab", (len(names), len(names)))
     assert repeats_in(lines) == []
-    made = Counter(tuple(line.split()[:3]) for line in lines if line != "kill")
+    made = steps_made(lines)
     assert len(made) == 3 * ATTEMPTS
     assert made.total() - len(made) <= kills * PARALLEL > 0
     assert all(path.read_bytes() == data for each in finished for path, data in each.items())
