@@ -94,10 +94,9 @@ def test_no_call_is_shared_across_a_difference_that_its_key_lacks(box):
     )
     write_experiment(box, [task(base)], variants | {"twin": variants["talks"]})
 
-    done = run(box, "--variant", "talks", "--variant", "twin")
     done = run(box, "--parallel", 2)
 
-    assert {count for (count,) in shared(done).values()} == {0}
+    assert [name for name, (count,) in shared(done).items() if count] == ["twin"]
     assert [name for name, (passed, _) in scores(done).items() if passed] == ["hinted"]
     assert receipts(done)["needs_tag"][0].status == "completed"
 

@@ -92,40 +92,35 @@ def test_killed_attempts_still_share_and_count_what_they_shared(box):
     assert b.error_class == "budget"
 
 
-# Each turn and each grading logs its task, variant, step, checkout and process.
+# Each turn and grading logs its task, variant, step, checkout, and the runner that started it.
 TURN = """
-    case $(cat) in *Variant-a*) variant=a ;; *) variant=b ;; esac
-    echo "$(cat task) $variant" > slot
-    echo "$(cat slot) $AGISTER_STEP $PWD $$" >> "$NOTES/log"
-    if test "$AGISTER_STEP" = fix; then echo 42 > answer.txt; fi
+    echo "$(cat task) $VARIANT $AGISTER_STEP $PWD $RUNNER" >> "$NOTES/log"
+    if test "$AGISTER_STEP" = fix; then echo 42 > answer.txt; touch "by-$VARIANT"; fi
 """
-GRADER = 'grep -qx 42 answer.txt && echo "$(cat slot) grade - $$" >> "$NOTES/log"'
+GRADER = """
+    grep -qx 42 answer.txt &&
+    echo "$(cat task) $(ls by-* | cut -c4) grade - $RUNNER" >> "$NOTES/log"
+"""
 ORDER = ["plan", "fix", "grade"]
 
 
 def steps_made(lines):
-    return Counter(tuple(line.split()[:3]) for line in lines if line != "kill")
+    return Counter(tuple(line.split()[:3]) for line in lines)
 
 
 def repeats_in(lines):
-    """List what was done again, though the log shows that its attempt had got further.
+    """List what was made again, but for the step that an attempt was in when its runner died.
 
-    A kill is a line of its own. Only the step that an attempt was in by then may come again, in the
-    same checkout.
+    A dead runner's process can still write a line, so the order is by runner.
     """
-    reached, places, excused, repeated = {}, {}, set(), []
-    for line in lines:
-        if line == "kill":
-            excused = set(reached)
-            continue
-        name, variant, step, place, _ = line.split()
-        slot, number = (name, variant), ORDER.index(step)
+    reached, places, repeated = {}, {}, []
+    for line in sorted(lines, key=lambda line: int(line.split()[-1])):
+        name, variant, step, place, runner = line.split()
+        slot, now = (name, variant), (ORDER.index(step), int(runner))
         is_moved = step != "grade" and places.setdefault(slot, place) != place
-        is_again = number == reached.get(slot) and slot not in excused
-        if number < reached.get(slot, 0) or is_again or is_moved:
+        if is_moved or now <= reached.get(slot, (-1, 0)):
             repeated.append(line)
-        reached[slot] = max(number, reached.get(slot, 0))
-        excused.discard(slot)
+        reached[slot] = max(now, reached.get(slot, now))
     return repeated
 
 
@@ -133,26 +128,22 @@ def repeats_in(lines):
 def test_attempts_survive_kills_and_none_is_repeated(box):
     tiny_repository(box)
     names = [f"t{number}" for number in range(ATTEMPTS // 2)]
-    grader = {"command": GRADER}
+    grader = {"command": GRADER.strip()}
     tasks = [task(box.commit({"task": name}), name, grader=grader) for name in names]
-    layer(box, {"agents/logs.yaml": program(TURN)})
-    steps = {
-        v: [ask(node, "logs", ask=f"Variant-{v}", **WRITER) for node in ORDER[:2]] for v in "ab"
-    }
+    layer(box, {f"agents/{v}.yaml": program(f"VARIANT={v}{TURN}") for v in "ab"})
+    steps = {v: [ask(node, v, **WRITER) for node in ORDER[:2]] for v in "ab"}
     write_experiment(box, tasks, workflows(box, **steps))
     chance, kills, finished = random.Random(21), 0, []
 
     while len(steps_made(logged(box))) < 3 * ATTEMPTS - 14:
+        box.env["RUNNER"] = str(kills)
         goal, runner = len(logged(box)) + chance.randint(1, 14), start(box, "--parallel", PARALLEL)
         wait_for(lambda: len(logged(box)) >= goal or runner.process.poll() is not None, 600)  # noqa: B023
         runner.process.kill()
         runner.finish()
-        pids = [int(line.split()[-1]) for line in logged(box)[-20:] if line != "kill"]
-        wait_for(lambda: not any(map(is_alive, pids)))  # noqa: B023
-        with (box.notes / "log").open("a") as log:
-            log.write("kill\n")
         kills += 1
         finished.append({p: p.read_bytes() for p in box.home.glob("bundles/*/*/*/receipt.json")})
+    box.env["RUNNER"] = str(kills)
     done, lines = run(box, "--parallel", PARALLEL), logged(box)
 
     assert scores(done) == dict.fromkeys("ab", (len(names), len(names)))

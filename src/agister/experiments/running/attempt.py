@@ -177,7 +177,8 @@ class Attempt:
         calls = [c for run in runs[-1:] for c in run.record.calls if c.kind == "call"]
         if calls and receipt.shared_calls == len(calls):
             what = f"variant {slot.variant.name} took every call of an attempt from other variants"
-            setting.progress.warn(f"{what}, so no agent saw how it differs there")
+            fix = "`reuse: false` on a step keeps them apart"
+            setting.progress.warn(f"{what}, so that is no independent try; {fix}")
         return receipt
 
 

@@ -56,7 +56,7 @@ class Sharing:
 
     def _may_share(self, one: Slot, other: Slot) -> bool:
         a, b = self._outlines[one.variant.name], self._outlines[other.variant.name]
-        if structs.replace(a.variant, name="") == structs.replace(b.variant, name=""):
+        if a is b:
             return False
         agree = all(a.unkeyed[part] == b.unkeyed[part] for part in a.unkeyed.keys() & b.unkeyed)
         return agree and bool(a.first_calls & b.first_calls)
