@@ -111,6 +111,7 @@ class _Scheduler:
             return
         name, is_fault = slot.variant.name, receipt.grade.outcome == "fault"
         self._faults[name] = self._faults[name] + 1 if is_fault else 0
-        self._setting.progress.ended(slot, receipt)
+        folder = self._setting.bundle.attempt_folder(slot, receipt.number)
+        self._setting.progress.ended(slot, receipt, folder)
         if self._faults[name] >= _MAX_FAULTS_IN_A_ROW:
             self._summary.stopped = "faults"
