@@ -20,6 +20,7 @@ from agister.experiments.checkout.repository import make_checkout
 from agister.experiments.grading.admission import refuse_bad_graders
 from agister.experiments.model import FrozenTask, Slot, digest_of
 from agister.experiments.running.folders import owner_of, work_folder
+from agister.experiments.running.repository_check import require_passable_checks
 from agister.experiments.running.setting import Setting
 from agister.experiments.running.sharing import Sharing, outline_of
 from agister.experiments.running.together import together
@@ -52,6 +53,7 @@ async def check_before_spending(setting: Setting, pending: list[Slot], parallel:
             owner=owner_of(work),
             confined=setting.confined,
         )
+        await require_passable_checks(setting, pending, plans, work)
     finally:
         await in_thread(lambda: remove_tree(work))
     for warning in warnings:

@@ -1,0 +1,37 @@
+"""A mined task is one that an honest agent can solve, without repairs that cannot succeed."""
+
+import pytest
+
+from support.experiment_runs import checkouts, logged, program
+from support.mining import FILE, commit, mined, scores
+
+CHECK = "for test in tests/*.sh; do sh $test || exit 1; done"
+
+
+@pytest.mark.slow
+def test_a_check_that_the_real_fix_fails_is_refused_before_any_repair_is_paid_for(box):
+    since = commit(box, "Start", {"old": "\n"})
+    commit(box, "Replace it", {"new": "\n", "old": None, "tests/a.sh": "test -f new -a ! -f old\n"})
+    commit(box, "Add a linter", {"lint.sh": "true\n"})
+    box.cli("init", "--repo", "--yes", "--command", "sh lint.sh; test -f lint.sh")
+    agent = program('echo turn >> "$NOTES/log"; touch new; rm -f old; echo Done.')
+    variants = {"plain": {"workflow": "implement_default", "agents": {"*": "a"}}}
+    box.files({".agister/agents/a.yaml": agent})
+    box.files({FILE: "sandbox: false\nvariants: {idle: {command: 'true'}}\ntasks: []\n"})
+    box.cli("experiment", "mine", "--since", since, "--command", CHECK)
+    box.files({FILE: mined(box) | {"variants": variants}})
+
+    refused = box.cli("experiment", "run", "mined", code=3).err
+
+    assert "replace-it, variant plain: `sh lint.sh; test -f lint.sh` exited" in refused
+    assert "a `settings` folder whose verifies/repo.yaml passes there" in refused
+    assert (logged(box), checkouts(box)) == ([], [])
+    variants["plain"]["settings"] = "then"
+    check = {"command": "test -f new -a ! -f old && touch report"}
+    box.files(
+        {".agister/then/verifies/repo.yaml": check, FILE: mined(box) | {"variants": variants}}
+    )
+    box.cli("experiment", "prepare", "mined")
+    done = box.cli("experiment", "run", "mined", "--json")
+    assert scores(done.json) == {"plain": (1, 1)}
+    assert "changes report, which git does not ignore there" in done.err
