@@ -22,7 +22,7 @@ def small_leads(pairs: list[PairResult], alpha: float) -> Iterator[ComparisonWar
         for pair in pairs
         if pair.better and with_missed_tasks(abs(pair.difference or 0), pair.tasks, alpha) <= 0
     ]:
-        message = "A lead is small for so few tasks. It holds on these, and others could undo it."
+        message = "With so few tasks, a lead may hold on these alone. Other tasks could undo it."
         yield ComparisonWarning("small_lead", message, small)
 
 

@@ -88,7 +88,7 @@ def pairs_table(comparison: Comparison, quote: Quote = str) -> Table:
             _points_range(pair.interval),
             _p_value(pair.corrected_p_value),
             f"{pair.wins}/{pair.tasks - pair.wins - pair.losses}/{pair.losses}",
-            quote(pair.better) if pair.better else "not shown" if pair.settled else "not settled",
+            quote(pair.better) if pair.better else "unclear" if pair.settled else "not settled",
         ]
         for pair in comparison.pairs
     ]

@@ -28,15 +28,21 @@ def plan_warnings(
     for variant in variants:
         workflow = resolved.variants[variant.name].plan
         yield from _of_missing_programs(bundle, plan, variant, workflow)
-        steps = steps_in(workflow.steps) if workflow else ()
-        if asking := [step.node for step in steps if isinstance(step, ApprovalStep)]:
-            yield f"variant {variant.name} asks a person at {listing(asking)}, and none will answer"
+        if workflow and (warning := approval_warning(variant.name, workflow)):
+            yield warning
     goals = resolved.variants[variants[0].name].settings.get(Ref("goals", "goals"))
     if goals and goals.value and goals.value.copy:
         yield f"no attempt gets what goals.yaml copies ({listing(goals.value.copy)})"
     if secret := _files_with_secrets(bundle, variants):
         held = f"the bundle holds {listing(secret)}, where there seems to be a secret"
         yield f"{held}; pass it by the environment before you share the bundle"
+
+
+def approval_warning(variant: str, workflow: Plan) -> str | None:
+    asking = [step.node for step in steps_in(workflow.steps) if isinstance(step, ApprovalStep)]
+    if not asking:
+        return None
+    return f"variant {variant} asks for an approval at {listing(asking)}, which will be rejected"
 
 
 def _of_missing_programs(

@@ -19,12 +19,14 @@ from agister.engine.project import project_for
 from agister.experiments.checkout.repository import make_checkout
 from agister.experiments.grading.admission import refuse_bad_graders
 from agister.experiments.model import FrozenTask, Slot, digest_of
+from agister.experiments.prepare.costs import silent_agents
+from agister.experiments.prepare.warnings import approval_warning
 from agister.experiments.running.folders import owner_of, work_folder
 from agister.experiments.running.repository_check import require_passable_checks
 from agister.experiments.running.setting import Setting
 from agister.experiments.running.sharing import Sharing, outline_of
 from agister.experiments.running.together import together
-from agister.plan.model import ApprovalStep, Plan, steps_in
+from agister.plan.model import Plan
 from agister.plan.resolver import Resolver
 from agister.plan.sandbox.rules import requested
 from agister.record.errors import raised_again
@@ -144,10 +146,9 @@ async def _check_slots(
 
 def _warn_of(setting: Setting, slot: Slot, plan: Plan) -> None:
     name, warn = slot.variant.name, setting.progress.warn
-    if asking := [step.node for step in steps_in(plan.steps) if isinstance(step, ApprovalStep)]:
-        warn(f"variant {name} asks for an approval at {listing(asking)}, which will be rejected")
-    profiles = (binding.profile for call in plan.calls() for binding in call.bindings)
-    silent = dict.fromkeys(profile.name for profile in profiles if not profile.reports_cost)
+    if warning := approval_warning(name, plan):
+        warn(warning)
+    silent = silent_agents(plan)
     if setting.cap.is_set and (silent or slot.variant.command):
         who = f"agent {listing(silent)}" if silent else "its command"
         warn(f"--max-cost cannot hold variant {name}, since {who} reports no cost")

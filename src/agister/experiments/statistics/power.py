@@ -44,7 +44,7 @@ def show_smallest_difference(smallest: SmallestDifference) -> str:
         return f"It takes at least {needed} tasks to detect a difference. More repeats do not help."
     points = count(round(smallest.difference * 100), "point")
     return (
-        "The smallest difference that this can detect, at least four times in five, is about"
+        "The smallest difference that this is likely to detect (four times in five) is about"
         f" {points} of pass rate."
     )
 
