@@ -24,7 +24,7 @@ def plan_warnings(
     variants = plan.sealed.variants
     for one, other in combinations(variants, 2):
         if structs.replace(one, name=other.name) == other:
-            yield f"variants {one.name} and {other.name} are the same, so any difference is chance"
+            yield f"variants {one.name} and {other.name} are the same, so this compares nothing"
     for variant in variants:
         workflow = resolved.variants[variant.name].plan
         yield from _of_missing_programs(bundle, plan, variant, workflow)
