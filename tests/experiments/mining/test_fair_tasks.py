@@ -2,6 +2,10 @@
 
 import pytest
 
+from agister.experiments.bundle import Bundle
+from agister.experiments.checkout.commits import freeze_commit
+from agister.experiments.mining.new_names import new_names
+from agister.worktree.git import repository_at
 from support.experiment_runs import checkouts, logged, program
 from support.mining import FILE, commit, mined, scores
 
@@ -35,3 +39,32 @@ def test_a_check_that_the_real_fix_fails_is_refused_before_any_repair_is_paid_fo
     done = box.cli("experiment", "run", "mined", "--json")
     assert scores(done.json) == {"plain": (1, 1)}
     assert "changes report, which git does not ignore there" in done.err
+
+
+FIX = """
+    def load(path, *, strict=False, lazy=False):  # mind the shortfall
+        helper = sorted(path)
+        parser.add_argument("--dry-run")
+        raise TooLong(f"the line is too long: {path}")
+
+    class TooLong(Exception): ...
+"""
+TEST = """
+    import pager, shop  # mind the shortfall
+
+    def test_it():
+        with raises(shop.TooLong, match="line is too long"):
+            shop.load(sorted("some other words"), strict=True, lazy=True)
+        main("--dry-run")
+"""
+
+
+def test_a_brief_gets_only_the_names_that_no_agent_could_know(box, tmp_path):
+    before = commit(box, "Start", {"shop.py": "def load(path): ...\n"})
+    after = commit(box, "Fix", {"shop.py": FIX, "pager.py": "\n", "test_shop.py": TEST})
+    bundle, repository = Bundle(tmp_path / "bundle"), repository_at(box.repo)
+    trees = (bundle.tree(freeze_commit(bundle, repository, each)) for each in (before, after))
+
+    names = new_names(bundle, *trees, ["test_shop.py"], ["pager.py", "shop.py"], "Be `lazy`.")
+
+    assert names == ["pager", "TooLong", "strict", "--dry-run", "line is too long"]

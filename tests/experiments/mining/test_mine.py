@@ -79,6 +79,7 @@ def test_the_real_fix_passes_every_mined_task_and_no_work_passes_none(box):
     assert "only a few words: double" in done.out
     assert f"[2/2] {fix[:8]} kept" in done.err
     newer, older = mined(box)["tasks"]
+    assert newer["text"]["brief"].endswith("The tests expect these new names and texts: `twice`.")
     assert newer["grader"]["tests"] == ["tests.test_a b::test_twice"]
     assert (older["name"], older["base"], older["solution"]) == ("add-dont-subtract", first, fix)
     assert older["text"] == {"brief": 'Add, don\'t subtract\n\n`add("${x}")` gave the difference.'}

@@ -36,6 +36,7 @@ class Commit(NamedTuple):
 class ChangedTests(NamedTuple):
     written: list[str]
     deleted: list[str]
+    code: list[str]  # what it changed beside them
 
 
 def commits_since(repository: Repository, since: str) -> list[Commit]:
@@ -76,7 +77,7 @@ def changed_tests(repository: Repository, commit: Commit) -> ChangedTests:
         raise Unfit("unsupported_files", cause)
     if odd := [path for path in tests if readable(path) != path]:
         raise Unfit("unsupported_files", f"a test's name is not UTF-8: {readable(listing(odd))}")
-    return ChangedTests(written, deleted)
+    return ChangedTests(written, deleted, sorted(code))
 
 
 def _require_one_parent(repository: Repository, commit: Commit) -> None:

@@ -24,6 +24,7 @@ from agister.experiments.mining.commits import ChangedTests, Commit, changed_tes
 from agister.experiments.mining.experiment_file import ExperimentFile, GraderFile, write_graders
 from agister.experiments.mining.grader_command import GraderCommand, narrowed
 from agister.experiments.mining.model import KeptCommit, Unfit
+from agister.experiments.mining.new_names import new_names, with_names
 from agister.experiments.mining.trials import Trials
 from agister.experiments.model import (
     PLAN_SCHEMA,
@@ -73,12 +74,15 @@ class Miner:
         self._require_new(commit, experiment)
         await in_thread(lambda: remove_tree(self._work))
         tree = await in_thread(lambda: self._files_of(commit.id))
-        await in_thread(lambda: self._files_of(commit.parents[0]))
+        base = await in_thread(lambda: self._files_of(commit.parents[0]))
         files, command = self._grader_files(tests, tree), self._command(tests, tree)
+        names = await in_thread(
+            lambda: new_names(self._bundle, base, tree, tests.written, tests.code, brief)
+        )
         sources = {path: self._file.grader_source(commit.id, path) for path in files}
         task = ExperimentTask(
             name=task_name(brief, [task.name.lower() for task in experiment.tasks]),
-            text={"brief": brief},
+            text={"brief": with_names(brief, names)},
             base=commit.parents[0],
             solution=commit.id,
             setup=None if self._setup == experiment.setup else self._setup,
