@@ -114,3 +114,15 @@ def test_calls_that_run_together_and_tries_in_forks_are_shared(box):
     done = run(box)
 
     assert (shared(done)["two"], scores(done)["two"]) == ([3], (1, 1))
+
+
+def test_a_variant_that_needs_its_session_goes_first(box):
+    base = tiny_repository(box)
+    fix = ask("fix", "fixer", **WRITER)
+    variants = workflows(box, plain=[fix], goes_on=[fix, ask("more", "fixer", session="fix")])
+    write_experiment(box, [task(base)], variants)
+
+    done = run(box)
+
+    assert shared(done) == {"plain": [1], "goes_on": [0]}
+    assert "took every call" not in done.err

@@ -96,6 +96,8 @@ class SharedHistory(History):
         councils = (s.step for s in self._recorder.record.steps if s.kind == CouncilStep.kind)
         if any(is_within(name, council) for council in councils):
             return "a council's calls are not shared"
+        if step.reusable and not reusable:
+            return "a later step goes on in its session, or it is inside a step with reuse: false"
         found: EarlierCall | str | None = None
         for source in self._sources:
             if isinstance(found := source.lookup(name, step, key, reusable=reusable), EarlierCall):

@@ -175,7 +175,9 @@ class Attempt:
 
         receipt = await in_thread(write)
         calls = [c for run in runs[-1:] for c in run.record.calls if c.kind == "call"]
-        if calls and receipt.shared_calls == len(calls):
+        if 0 < receipt.shared_calls == len(calls) and not self._sharing.has_fewer_calls(
+            slot.variant
+        ):
             what = f"variant {slot.variant.name} took every call of an attempt from other variants"
             fix = "`reuse: false` on a step keeps them apart"
             setting.progress.warn(f"{what}, so that is no independent try; {fix}")

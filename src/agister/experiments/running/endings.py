@@ -77,4 +77,5 @@ def _met_an_outage(call: Call) -> bool:
 def _has_worked(call: Call) -> bool:
     if call.kind == "call":
         return any(turn.exit_code is not None or turn.status == "lost" for turn in call.turns)
-    return call.status != "refused"
+    # A command that has run is refused too, if git cannot read what it left.
+    return call.status != "refused" or bool(call.result.output or call.result.artifacts)

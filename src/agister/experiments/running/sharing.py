@@ -18,6 +18,8 @@ class Outline(NamedTuple):
     variant: FrozenVariant
     first_calls: set[str]  # as far as they are known before a run
     unkeyed: dict[str, object]  # what bears on a call, and is in no reuse key
+    needs_session: bool  # a later step goes on in a first call's session, so it cannot take that
+    calls: int
 
 
 def outline_of(variant: FrozenVariant, plan: Plan) -> Outline:
@@ -33,7 +35,12 @@ def outline_of(variant: FrozenVariant, plan: Plan) -> Outline:
     }
     for binding in (binding for call in plan.calls() for binding in call.bindings):
         unkeyed[f"runtime {binding.profile.agent.runtime}"] = binding.profile.mapping
-    return Outline(variant, {_signature(call) for call in _first_calls(plan.steps)}, unkeyed)
+    first = list(_first_calls(plan.steps))
+    continued = {call.session for call in plan.calls() if call.goes_on}
+    needs_session = any(call.session in continued for call in first)
+    return Outline(
+        variant, set(map(_signature, first)), unkeyed, needs_session, len([*plan.calls()])
+    )
 
 
 def _first_calls(steps: list[Step]) -> Iterable[CallStep]:
@@ -61,6 +68,12 @@ class Sharing:
         agree = all(a.unkeyed[part] == b.unkeyed[part] for part in a.unkeyed.keys() & b.unkeyed)
         return agree and bool(a.first_calls & b.first_calls)
 
+    def has_fewer_calls(self, variant: FrozenVariant) -> bool:
+        """Whether a variant may differ from one that it shares with by the calls that it lacks."""
+        own = self._outlines[variant.name]
+        longer = (other for other in self._outlines.values() if other.calls > own.calls)
+        return any(own.first_calls & other.first_calls for other in longer)
+
     def chains(self, slots: list[Slot]) -> list[list[Slot]]:
         """Group the slots that must be made one after another, in order to share."""
         chains: list[list[Slot]] = []
@@ -72,6 +85,8 @@ class Sharing:
                 own.append(chain := [])
                 chains.append(chain)
             chain.append(slot)
+        for chain in chains:  # one that must make its call goes first, for the others to take it
+            chain.sort(key=lambda slot: not self._outlines[slot.variant.name].needs_session)
         return chains
 
     def sources(self, slot: Slot) -> list[str]:
