@@ -7,6 +7,7 @@ import msgspec
 import pytest
 
 from agister.experiments.bundle import Bundle
+from agister.experiments.comparison.build import compare
 from agister.experiments.model import Grade, digest_of, slots_of
 from agister.experiments.reading import DamagedBundle
 from agister.experiments.receipts.verify import verify_attempt, verify_bundle
@@ -68,6 +69,8 @@ def test_added_files_and_moved_or_deleted_attempts_are_named(graded, box):
     bundle, (failed, passed) = graded.bundle, graded.folders
     (bundle.folder / "notes.txt").write_text("mine")
     (bundle.folder / "attempts/running-1").mkdir()
+    for folder in (failed, bundle.folder / "blobs", bundle.folder / "issued"):
+        (folder / ".DS_Store").touch()
     report = verify_bundle(bundle)
     assert (report.valid, report.unbound, report.unfinished) == (
         True,
@@ -82,6 +85,17 @@ def test_added_files_and_moved_or_deleted_attempts_are_named(graded, box):
     shutil.copytree(passed, failed)
     assert f"{failed.name}/receipt.json belongs in attempts/{passed.name}" in problems(bundle)
     assert verify_bundle(bundle).outcomes == {"passed": 1, "failed": 0, "fault": 0}
+
+
+def test_an_attempt_that_was_deleted_and_made_anew_is_shown(graded):
+    def warnings():
+        return {each.kind: each.details for each in compare(graded.bundle, graded.plan).warnings}
+
+    assert not warnings().keys() & {"withdrawn", "unsolved"}
+    shutil.rmtree(graded.folders[1])
+    assert verify_bundle(graded.bundle).ungraded == 1
+    write_receipt(graded.bundle, graded.plan, graded.slots[1], 1, Grade(outcome="failed"))
+    assert (warnings()["withdrawn"], warnings()["unsolved"]) == (["t, v, repeat 2"], ["t"])
 
 
 def test_a_receipt_with_a_new_digest_must_still_fit_its_plan(graded):

@@ -8,7 +8,7 @@ from agister.experiments.comparison.model import SCHEMA, Comparison, RepeatResul
 from agister.experiments.comparison.pairs import pair_result
 from agister.experiments.comparison.reading import read_slot
 from agister.experiments.comparison.variants import GRADED, task_result, variant_result
-from agister.experiments.comparison.warnings import small_leads, warnings_of
+from agister.experiments.comparison.warnings import small_leads, unsolved, warnings_of, withdrawn
 from agister.experiments.comparison.wording import verdict
 from agister.experiments.model import ExperimentPlan, slots_of
 from agister.experiments.statistics.paired import alpha_for
@@ -33,7 +33,12 @@ def compare(bundle: Bundle, plan: ExperimentPlan, series: str = "") -> Compariso
     pairs = [pair_result(grid, later, earlier, alpha) for earlier, later in combinations(names, 2)]
     better = [pair.better for pair in pairs]
     winner = next((name for name in names if pairs and better.count(name) == len(names) - 1), None)
-    warnings = [*warnings_of(readings), *small_leads(pairs, alpha)]
+    warnings = [
+        *withdrawn(bundle, readings),
+        *warnings_of(readings),
+        *unsolved(plan, readings),
+        *small_leads(pairs, alpha),
+    ]
     spends = (receipt.spent for each in readings for receipt in each.receipts)
     is_spend_lost = any(result.untrusted for result in variants.values())
     smallest = smallest_difference(len(grid), sealed.repeats, len(names))

@@ -13,6 +13,8 @@ SCHEMA = "agister.experiment_comparison.v1"
 SlotOutcome = Literal["passed", "failed", "fault", "unfinished", "untrusted"]
 WarningKind = Literal[
     "untrusted",
+    "withdrawn",
+    "unsolved",
     "within_reach",
     "unfinished",
     "faults",

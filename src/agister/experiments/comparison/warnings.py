@@ -4,15 +4,41 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from agister.common.text import count, listing
+from agister.experiments.bundle import Bundle
 from agister.experiments.comparison.model import ComparisonWarning, PairResult
 from agister.experiments.comparison.reading import SlotReading
 from agister.experiments.comparison.variants import GRADED
+from agister.experiments.model import ExperimentPlan
+from agister.experiments.receipts.withdrawn import withdrawn_slots
 from agister.experiments.statistics.paired import with_missed_tasks
 
 
 def warnings_of(readings: list[SlotReading]) -> list[ComparisonWarning]:
     graded = [each for each in readings if each.result.outcome in GRADED]
     return [*_of_missing(readings), *_of_graded(graded), *_of_versions(graded)]
+
+
+def withdrawn(bundle: Bundle, readings: list[SlotReading]) -> Iterator[ComparisonWarning]:
+    slots = {each.slot.key: each for each in readings if each.result.outcome != "untrusted"}
+    read = {receipt.digest for each in readings for receipt in each.receipts}
+    if names := [_name(slots[key]) for key in withdrawn_slots(bundle, slots, read)]:
+        message = (
+            f"Deleted or replaced: {count(len(names), 'finished attempt')}."
+            " The rates and costs lack the first result."
+        )
+        yield ComparisonWarning("withdrawn", message, names)
+
+
+def unsolved(plan: ExperimentPlan, readings: list[SlotReading]) -> Iterator[ComparisonWarning]:
+    """Warn of tasks whose grader has never been seen to pass anything."""
+    doubted = {each.slot.task.name for each in readings if each.result.outcome == "failed"}
+    doubted -= {each.slot.task.name for each in readings if each.result.outcome != "failed"}
+    if names := sorted(doubted - plan.origin.solutions.keys()):
+        message = (
+            f"Every attempt failed {count(len(names), 'task')} without a `solution`,"
+            " so nothing shows that its grader can pass."
+        )
+        yield ComparisonWarning("unsolved", message, names)
 
 
 def small_leads(pairs: list[PairResult], alpha: float) -> Iterator[ComparisonWarning]:

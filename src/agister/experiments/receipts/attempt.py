@@ -13,7 +13,7 @@ from agister.experiments.bundle import RECEIPT
 from agister.experiments.grading.changes import CHANGES, Changes
 from agister.experiments.model import ExperimentPlan, Receipt, Slot
 from agister.experiments.reading import is_digest, matches_own_digest, read_file, read_receipt
-from agister.experiments.receipts.evidence import Evidence, mismatch
+from agister.experiments.receipts.evidence import Evidence, is_litter, mismatch
 from agister.experiments.receipts.write import PENDING, RUNS
 
 
@@ -64,7 +64,8 @@ def _check_files(evidence: Evidence, folder: Path, receipt: Receipt) -> bool:
     problems = {name: "is missing" for name in receipt.files if name not in present}
     for name in present.keys() - {RECEIPT}:
         if name not in receipt.files:
-            problems[name] = "was added after the receipt"
+            if not is_litter(name):
+                problems[name] = "was added after the receipt"
         elif problem := mismatch(folder / name, receipt.files[name]):
             problems[name] = problem
     for name in sorted(problems):

@@ -1,6 +1,7 @@
 """The plans and frozen files of a bundle, each checked once, and the problems found on the way."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,6 +14,13 @@ from agister.common.text import one_line
 from agister.experiments.bundle import Bundle
 from agister.experiments.model import ExperimentPlan, Files, FrozenTask
 from agister.experiments.reading import DamagedBundle, NewerBundle, is_digest
+
+_LITTER = re.compile(r"(?s)(?:.*/)?(?:\.DS_Store|\._[^/]*|Thumbs\.db|desktop\.ini)")
+
+
+def is_litter(name: str) -> bool:
+    """Whether it is a file that Finder or Explorer leaves in a folder that it shows or copies."""
+    return bool(_LITTER.fullmatch(name))
 
 
 class Problem(Struct, frozen=True):
@@ -46,7 +54,8 @@ class Evidence:
 
     def names_in(self, folder: str) -> list[str]:
         try:
-            return sorted(path.name for path in (self.bundle.folder / folder).iterdir())
+            names = (path.name for path in (self.bundle.folder / folder).iterdir())
+            return sorted(name for name in names if not is_litter(name))
         except FileNotFoundError:
             return []
         except OSError as error:

@@ -11,7 +11,7 @@ from agister.common.exact_text import readable
 from agister.common.files import file_digest, hex_of
 from agister.experiments.bundle import RECEIPT, Bundle
 from agister.experiments.grading.changes import link_digest
-from agister.experiments.model import ExperimentPlan, Files, Receipt
+from agister.experiments.model import ExperimentPlan, Files, Receipt, slots_of
 from agister.experiments.reading import read_file, read_plan
 from agister.experiments.receipts.attempt import inspect_attempt
 from agister.experiments.receipts.evidence import Evidence, Problem, mismatch
@@ -51,6 +51,7 @@ class Verification(Struct, frozen=True, kw_only=True):
     attempts: list[VerifiedAttempt]
     outcomes: dict[str, int]  # of the valid attempts
     unfinished: list[str]  # folders of attempts that have no receipt yet
+    ungraded: int  # how many of the last plan's attempts have no valid grade here
     unbound: list[str]  # other files that no digest covers
     originals: Originals
 
@@ -86,6 +87,7 @@ def verify_bundle(bundle: Bundle) -> Verification:
         attempts=attempts,
         outcomes={"passed": 0, "failed": 0, "fault": 0, **outcomes},
         unfinished=list(map(readable, unfinished)),
+        ungraded=_ungraded(last, attempts),
         unbound=list(map(readable, unbound)),
         originals=_originals(last),
     )
@@ -155,6 +157,16 @@ def check_issued(evidence: Evidence, receipts: dict[str, Receipt | None]) -> Non
                 evidence.note(path, f"is missing, though issued/{name} says that it was written")
             elif receipts.get(f"attempts/{folder}"):
                 evidence.note(path, f"is not the receipt that issued/{name} stands for")
+
+
+def _ungraded(plan: ExperimentPlan | None, attempts: list[VerifiedAttempt]) -> int:
+    """A bundle that was copied without its attempts is like one that was never run."""
+    graded = [each for each in attempts if each.valid and each.outcome != "fault"]
+    keys = {Path(each.folder).name.partition("-")[0] for each in graded}
+    if plan is None:
+        return 0
+    every_series = {"", *(each.series or "" for each in graded)}
+    return min(sum(s.key not in keys for s in slots_of(plan.sealed, one)) for one in every_series)
 
 
 def _unbound(evidence: Evidence, attempts: list[str]) -> list[str]:

@@ -15,6 +15,7 @@ from agister.experiments.model import (
     Slot,
     digest_of,
 )
+from agister.experiments.receipts.evidence import is_litter
 from agister.record.log.codec import now
 
 RUNS = "runs"  # in an attempt's folder: the export of each run, under its id
@@ -32,7 +33,9 @@ def write_receipt(
     folder.mkdir(parents=True, exist_ok=True)
     for partial in folder.glob(".*.partial"):  # left by a kill
         partial.unlink()
-    names = [name for name, is_regular in files_in(folder).items() if is_regular]
+    names = [
+        name for name, is_regular in files_in(folder).items() if is_regular and not is_litter(name)
+    ]
     receipt = Receipt(
         schema=RECEIPT_SCHEMA,
         plan=plan.digest,

@@ -31,6 +31,8 @@ def _lines(report: Verification) -> Iterator[str]:
     yield f"Receipts: {valid:,} valid of {len(report.attempts):,}"
     passed, failed, faults = (report.outcomes[key] for key in ("passed", "failed", "fault"))
     yield f"Grades in those: {passed:,} passed, {failed:,} failed, {count(faults, 'fault')}"
+    if report.ungraded:
+        yield f"No grade here for {count(report.ungraded, 'attempt')} of that plan"
     if report.unfinished:
         yield f"Unfinished, so not checked: {listing(report.unfinished)}"
     if report.unbound:
