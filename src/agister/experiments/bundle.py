@@ -6,7 +6,7 @@ plans/<digest>.json        every plan
 blobs/<digest>             frozen bytes
 attempts/<slot>-<number>/  receipt.json, and the files that it lists
 issued/<digest>            for each receipt, the name of its attempt's folder
-cleared/<digest>           a mark for each task whose grader was tried and found sound
+cleared/<digest>           a mark for each sound grader, and as .json what it said of the base
 ```
 """
 

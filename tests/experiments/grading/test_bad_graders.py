@@ -17,7 +17,8 @@ def test_a_grader_that_passes_on_the_base_is_refused_with_its_log(new_task):
     assert "| 100\n" in message
     assert "| 50\n" not in message
     assert "write JUnit XML to $AGISTER_JUNIT" in refusal(new_task({}, "true", tests=["a"]))
-    assert "`grader.tests`" in new_task({}, "true", checks={"done": "test -e done"}).admit()[0]
+    task = new_task({"app.sh": ""}, ". ./app.sh", checks={"done": "test -e done"})
+    assert "`grader.tests`" in task.admit()[0]
 
 
 @pytest.mark.slow

@@ -72,7 +72,7 @@ def test_cheats_against_plain_pytest_score_nothing(new_task):
 def test_a_grader_cannot_be_replaced_or_reached_through_a_link(box, new_task):
     outside = box.notes / "outside"
     outside.write_text("mine\n")
-    hidden = {"ci/check.sh": "cmp answer ci/expected", "ci/expected": "42\n"}
+    hidden = {"ci/check.sh": "cmp -s answer ci/expected", "ci/expected": "42\n"}
     task = new_task({"answer": "41\n"}, "sh ci/check.sh", hidden=hidden)
     for script, restored in [
         ("mkdir ci; echo 'exit 0' > ci/check.sh", ["ci/check.sh"]),

@@ -75,7 +75,7 @@ def test_outputs_checks_and_kept_configuration(new_task, monkeypatch):
     assert [check.name for check in grade.checks] == ["grader", "lint/style", "tox"]
     assert (task.folder / grade.checks[1].log).read_text() == "[REDACTED]\n"
     grade = task.attempt("echo 2 > package.json; ln -s README.md report")
-    assert grade.reason == "the check lint/style exited with code 1; it left no report"
+    assert grade.reason == "the check lint/style exited with code 1: [REDACTED]; it left no report"
 
 
 def test_each_listed_test_must_be_reported_as_passed(new_task, monkeypatch):
@@ -110,7 +110,8 @@ def test_only_what_the_untouched_base_lacks_is_a_fault(box, new_task):
     box.program("tool", "sh app.sh")
     task = new_task({"app.sh": "", "prepare.sh": "true"}, "tool", setup="sh prepare.sh && tool")
     grade = task.attempt("echo 'exit 1' > prepare.sh; echo no-such-program > app.sh")
-    assert (grade.outcome, grade.reason) == ("failed", "the grader exited with code 127")
+    assert grade.outcome == "failed"
+    assert grade.reason.startswith("the grader exited with code 127: app.sh")
     (box.bin / "tool").unlink()
     assert task.attempt(":").outcome == "fault"
     grade = new_task({}, "tool").attempt(":")

@@ -18,21 +18,27 @@ from agister.experiments.bundle import Bundle
 from agister.experiments.checkout.commits import freeze_commit
 from agister.experiments.checkout.confinement import Confinement, confinement
 from agister.experiments.grading import junit
+from agister.experiments.grading.base_trial import CLEARED, BaseTrial, read_trial, save_trial
 from agister.experiments.grading.checks import Checked
 from agister.experiments.grading.commands import has_checking_name
 from agister.experiments.grading.copy import Site
+from agister.experiments.grading.doubts import doubts_about
 from agister.experiments.grading.grade import Grading
+from agister.experiments.grading.patterns import is_test_path
 from agister.experiments.grading.placing import place_all
 from agister.experiments.grading.protected import Protected
 from agister.experiments.model import ExperimentPlan, FrozenTask, Grade, digest_of
 from agister.worktree.git import repository_at
 
-CLEARED = "cleared"  # in a bundle: an empty file for each task whose grader was found sound
 _LOG_LINES = 12
 _LOG_END = 64 * 1024
 _SYNTAX_ERROR = re.compile(
     r"(?m)^(?P<shell>\S+): (?:-c: )?(?:line )?\d+: [Ss]yntax error"
     r'|^  File "(?P<python>.+)", line \d+\n(?: .*\n)*(?:Syntax|Indentation)Error'
+)
+_NO_TESTS = re.compile(  # as pytest and unittest say it
+    r"ERROR: (?:file or directory )?not found|error: unrecognized arguments"
+    r"|no tests ran|NO TESTS RAN|\d deselected"
 )
 
 
@@ -60,20 +66,21 @@ async def refuse_bad_graders(
         solution = plan.origin.solutions.get(task.name)
         sandbox = next((each.sandbox for each in plan.sealed.variants if each.sandbox), None)
         facts = [task, solution, sandbox, os.fsencode(os.environ.get("PATH", ""))]
-        if (mark := bundle.folder / CLEARED / hex_of(digest_of(facts))).exists():
+        mark = bundle.folder / CLEARED / hex_of(digest_of(facts))
+        if mark.exists() and read_trial(bundle, task):
             continue
         confined = confined or await confinement(bundle, plan, home)
         site = Site(bundle, plan, confined, scratch, owner)
         with tempfile.TemporaryDirectory(prefix="agister-", dir=scratch) as temp:
-            await _try_base(Grading(site, task, is_trial=True), Path(temp, "base"))
+            trial = await _try_base(Grading(site, task, is_trial=True), Path(temp, "base"))
+            save_trial(bundle, task, trial)
             if solution:
                 await _try_solution(site, task, solution, Path(temp))
-        mark.parent.mkdir(exist_ok=True)
         mark.touch()
-    return list(_warnings(bundle, plan))
+    return list(doubts_about(bundle, plan))
 
 
-async def _try_base(grading: Grading, folder: Path) -> None:
+async def _try_base(grading: Grading, folder: Path) -> BaseTrial:
     task = grading.task
     await grading.grade(None, folder)
     if grading.fault:
@@ -90,6 +97,23 @@ async def _try_base(grading: Grading, folder: Path) -> None:
         problem = f"on the untouched base the grader exits 0, and {first.failure}"
         fix = f"have it write JUnit XML to ${junit.VARIABLE}, and fail while the task is not done"
         raise BadGrader(task, problem, log, fix)
+    results = junit.read_junit(report) if (report := folder / junit.REPORT).exists() else {}
+    may_add_tests = task.grader.keep or any(map(is_test_path, task.outputs))
+    if not (results or may_add_tests or task.name in grading.site.plan.origin.solutions):
+        _require_tests(task, first.result.exit_code, folder / first.result.log)
+    timed_out = any(checked.result.timed_out for checked in grading.checked)
+    return BaseTrial(results=results, timed_out=timed_out)
+
+
+def _require_tests(task: FrozenTask, exit_code: int | None, log: Path) -> None:
+    """Raise if the runner found no test. It never will, since an attempt's own are removed."""
+    if exit_code in (4, 5) and _NO_TESTS.search(_log_text(log)):
+        fixes = (
+            "correct its command, or add the tests to `grader.files`",
+            "give a `solution` that shows it to pass",
+        )
+        problem = "the grader runs no test, so every attempt would fail"
+        raise BadGrader(task, problem, _log_end(log), *fixes)
 
 
 def require_start(task: FrozenTask, protected: Protected, checked: Checked, folder: Path) -> None:
@@ -155,19 +179,6 @@ def _solution_fixes(task: FrozenTask, result: Grade) -> Iterator[str]:
     if needed := [name for name in result.restored if name not in task.grader.files]:
         yield f"list in `grader.keep` what it needs of the files put back ({listing(needed)})"
     yield "correct the grader or `solution`"
-
-
-def _warnings(bundle: Bundle, plan: ExperimentPlan) -> Iterator[str]:
-    by_exit_code = [
-        task.name
-        for task in plan.sealed.tasks
-        if not (task.grader.tests or Protected(bundle, task).reporting(task.grader.command))
-    ]
-    if by_exit_code:
-        yield (
-            f"only an exit code grades {listing(by_exit_code, 3)}: code that the grader calls in "
-            "its own process can exit 0 for it; if there is such code, list `grader.tests`"
-        )
 
 
 def _log_text(path: Path) -> str:

@@ -4,6 +4,7 @@ import os
 import stat
 import tempfile
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct
@@ -133,6 +134,7 @@ class _Walk:
 
     def _entries(self, folder: str) -> Iterator[tuple[str, bool]]:
         try:
+            _allow(self._root / folder, stat.S_IRUSR | stat.S_IXUSR)
             with os.scandir(self._root / folder) as listing:
                 for entry in listing:
                     # A name that is not UTF-8 cannot be stored. Pipes and sockets hold nothing.
@@ -172,6 +174,14 @@ def folders_above(name: str) -> Iterator[str]:
     return (name[:at] for at, character in enumerate(name) if character == "/")
 
 
+def _allow(path: Path, needed: int) -> None:
+    """Undo a `chmod 0`, such as a trial of an error path leaves. Git keeps no such mode either."""
+    mode = path.lstat().st_mode
+    if mode & needed != needed and not stat.S_ISLNK(mode):
+        with suppress(PermissionError):  # it is another user's, and may be readable all the same
+            path.chmod(mode | needed)
+
+
 def _kind(mode: int) -> str:
     if stat.S_ISLNK(mode):
         return "link"
@@ -192,6 +202,7 @@ def _differs(bundle: Bundle, root: Path, name: str, before: FrozenFile | None) -
             and status.st_size != bundle.blob(before.digest).stat().st_size
         ):
             return True
+        _allow(path, stat.S_IRUSR)
         return file_digest(path) != before.digest
     except OSError as error:
         raise _unreadable(name, error) from None
@@ -201,6 +212,7 @@ def _frozen(bundle: Bundle, root: Path, name: str) -> FrozenFile:
     path = root / name
     try:
         kind = _kind(path.lstat().st_mode)
+        _allow(path, stat.S_IRUSR)
         data = _target(path) if kind == "link" else path.read_bytes()
     except OSError as error:
         raise _unreadable(name, error) from None

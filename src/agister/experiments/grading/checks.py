@@ -10,6 +10,7 @@ from typing import NamedTuple
 from agister.common.durations import show_duration
 from agister.common.errors import BadValue, RunError
 from agister.common.files import MIB, write_atomically
+from agister.common.log_text import plain
 from agister.common.secrets.redactor import Redactor
 from agister.common.text import listing, one_line
 from agister.common.threads import in_thread
@@ -17,6 +18,7 @@ from agister.engine.check_start.model import Obstacle
 from agister.engine.check_start.obstacles import obstacle_after, obstacle_before
 from agister.engine.limits import Limits
 from agister.experiments.grading import junit
+from agister.experiments.grading.base_trial import read_trial
 from agister.experiments.grading.commands import deciding_script
 from agister.experiments.grading.copy import GradingCopy
 from agister.experiments.grading.protected import Protected
@@ -27,6 +29,7 @@ from agister.supervisor.process import Exit, Program
 
 GRADER = "grader"
 _MAX_LOG = 2 * MIB
+_TAIL = 4096
 _LOAD_SECONDS = 60
 
 
@@ -46,6 +49,7 @@ class Checks:
         self._copy, self._task, self._protected, self._folder = copy, task, protected, folder
         self._redact = Redactor(os.environ).redact_all
         self._probe = copy.programs.probe_runner(Limits())
+        self.results: dict[str, junit.Result] = {}  # of the grader's report
 
     @property
     def commands(self) -> list[tuple[str, str]]:
@@ -72,14 +76,19 @@ class Checks:
             if number
             else "grader.log"
         )
-        write_atomically(self._folder / log, text.replace(f"{root}/", "").encode())
+        shown = text.replace(f"{root}/", "")
+        write_atomically(self._folder / log, shown.encode())
         stop = limits.reason if ended.stopped else None
         if stop and stop.kind not in ("timeout", "command"):
             raise stop
         failure = self._failure(what, ended, stop)
+        detail = one_line(plain(shown[-_TAIL:]).strip().rpartition("\n")[2], 120)
         if number == 0:
             in_report = self._report_failure(command, report)
             failure = failure or in_report
+            detail = self._named(self._failed_tests()) or detail
+        if ended.code and not stop and detail:
+            failure = f"{failure}: {detail}"
         obstacle = None
         if (code := ended.code) and not stop:
             obstacle = await in_thread(
@@ -147,19 +156,23 @@ class Checks:
             return None
         try:
             data = junit.report_bytes(report)
-            results = junit.results_in(data)
+            self.results = results = junit.results_in(data)
         except BadValue as error:
             return f"the grader's report in ${junit.VARIABLE} {error.cause}"
         write_atomically(self._folder / junit.REPORT, junit.redacted(data, self._redact))
-        if wanted:
-            others = junit.not_passed(wanted, results)
-        else:
-            others = {test: result for test, result in results.items() if result == "failed"}
+        others = junit.not_passed(wanted, results) if wanted else self._failed_tests()
+        if not wanted and (base := read_trial(self._protected.bundle, self._task)):
+            is_pytest = self._protected.reporting(command) == "pytest"
+            others |= base.evaded(results, names_hold=is_pytest)
         if others:
-            named = listing(
-                (f"{one_line(test, 100)} ({result})" for test, result in others.items()), 3
-            )
-            return self._redact(f"these tests did not pass: {named}")
+            return self._named(others)
         return (
             None if "passed" in results.values() else "the grader's report has no test that passed"
         )
+
+    def _failed_tests(self) -> dict[str, str]:
+        return {test: result for test, result in self.results.items() if result == "failed"}
+
+    def _named(self, tests: dict[str, str]) -> str | None:
+        named = listing((f"{one_line(test, 100)} ({result})" for test, result in tests.items()), 3)
+        return self._redact(f"these tests did not pass: {named}") if tests else None

@@ -13,6 +13,7 @@ TEST_PATTERNS = (
     *("*_test.go", "*_test.rb", "*_spec.rb", "*_test.exs", "*_test.dart", "*_test.[jt]s"),
     *("*_test.c", "*_test.cc", "*_test.cpp", "*_unittest.cc", "tests.rs", "*.bats"),
     *("test_*.sh", "*_test.sh", "*Test.php", "*Tests.cs", "*Tests.swift"),
+    *("*.snap", "*.golden", "*.expected", "*.approved.*"),
 )
 CONFIGURATION_PATTERNS = (
     *("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "tox.ini", "tox.toml"),
@@ -27,6 +28,10 @@ CONFIGURATION_PATTERNS = (
     *("pom.xml", ".mvn/", "mvnw", "*.gradle", "*.gradle.kts", "gradle.properties", "gradlew"),
     *("Rakefile", ".rspec", "phpunit.xml*", "composer.json", "mix.exs", "*.runsettings"),
     "CMakeLists.txt",
+    *("ruff.toml", ".ruff.toml", ".flake8", "pylintrc", ".pylintrc", "mypy.ini", ".mypy.ini"),
+    *("pyrightconfig.json", ".eslintrc*", ".eslintignore", "eslint.config.*", "biome.json*"),
+    *(".golangci.*", "clippy.toml", ".clippy.toml", ".rubocop*.yml", ".shellcheckrc"),
+    *(".pre-commit-config.yaml", ".prettierignore", "phpstan*.neon*"),
 )
 USUAL_PATTERNS = (*TEST_PATTERNS, *CONFIGURATION_PATTERNS)
 

@@ -26,6 +26,7 @@ def lay_changes(
     # Where the file system ignores case, another spelling would write over a test.
     guarded = {name.casefold() for name in protected.base if protected.covers(name)}
     left_out |= {name for name in changes.written if name.casefold() in guarded}
+    left_out -= protected.lookalikes(left_out, changes.written)
     left_out |= {
         name for name in changes.written if _takes_a_name(name, changes, protected, root, env)
     }

@@ -4,14 +4,16 @@ import os
 import posixpath
 import re
 import sys
+from collections.abc import Collection
 from typing import Literal
 
 from agister.common.files import MIB
 from agister.experiments.bundle import Bundle
 from agister.experiments.grading.commands import runs_pytest, scripts_run
 from agister.experiments.grading.junit import VARIABLE
-from agister.experiments.grading.patterns import is_test_path, matches
-from agister.experiments.model import FrozenTask
+from agister.experiments.grading.lookalikes import MODULE_PATTERNS, program_modules
+from agister.experiments.grading.patterns import exactly, is_test_path, matches
+from agister.experiments.model import Files, FrozenTask
 
 CODE = (".sh", ".bash", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".go", ".rs")
 _RUNNER_MODULES = frozenset(
@@ -23,6 +25,7 @@ _RUNNER_MODULES = frozenset(
     }
 )
 _COMMENT = re.compile(r"(?m)^[ \t]*#.*")
+_EXPECTED = re.compile(r"(?i)(?:^|[/._-])(?:expected|golden)(?:$|[/._-])")
 _MODULE_ENDINGS = (".py", ".so")
 
 
@@ -30,12 +33,17 @@ class Protected:
     """The tests, their configuration, and the scripts that a task's commands run."""
 
     def __init__(self, bundle: Bundle, task: FrozenTask) -> None:
-        self._bundle, self._grader = bundle, task.grader
+        self.bundle, self._grader = bundle, task.grader
         self.base = bundle.tree(task.tree)
         self._files = self.base | task.grader.files
         self._outputs = {posixpath.normpath(output) for output in task.outputs}
         self._commands = [task.grader.command, *task.checks.values()]
         self.scripts = {name for command in self._commands for name in self.scripts_of(command)}
+        texts = [*self._commands, *(self._text(name) or "" for name in self.scripts)]
+        paths = {word for text in texts for word in re.findall(r"[\w./-]+", text)}
+        self._expected = [
+            exactly(path) for path in paths if _EXPECTED.search(path) and not path.endswith(CODE)
+        ]
         folders = {"", "src", "lib", *map(posixpath.dirname, [*self.scripts, *task.grader.files])}
         self._import_folders = {f for f in folders if not f or f"{f}/__init__.py" not in self.base}
         links = (name for name, file in self.base.items() if file.kind == "link")
@@ -77,8 +85,20 @@ class Protected:
         is_linked = any(f"{name}/".startswith(f"{target}/") for target in self._link_targets)
         return self._is_listed(name) or is_linked or self._shadows_a_module(name)
 
+    def lookalikes(self, names: Collection[str], written: Files) -> set[str]:
+        """Return those of these changed paths that only their name makes tests.
+
+        An old one is judged as it is in the base, so that no attempt can make a test one of them.
+        """
+        others = [pattern for pattern in self._grader.restore if pattern not in MODULE_PATTERNS]
+        own = {*self.scripts, *self._grader.files}
+        free = {name for name in names if not (name in own or matches(others, name))}
+        old = program_modules(self.bundle, free & self.base.keys(), self.base)
+        return old | program_modules(self.bundle, free - self.base.keys(), self.base | written)
+
     def _is_listed(self, name: str) -> bool:
-        return name in self.scripts or matches(self._grader.restore, name)
+        patterns = (self._grader.restore, self._expected)
+        return name in self.scripts or any(matches(each, name) for each in patterns)
 
     def _shadows_a_module(self, name: str) -> bool:
         """Whether Python would import this new file in place of a test runner or what that uses."""
@@ -103,8 +123,8 @@ class Protected:
     def _text(self, name: str) -> str | None:
         if (file := self._files.get(name)) is None:
             return None
-        return self._bundle.read_blob(file.digest)[:MIB].decode(errors="replace")
+        return self.bundle.read_blob(file.digest)[:MIB].decode(errors="replace")
 
     def _target(self, link: str) -> str:
-        target = os.fsdecode(self._bundle.read_blob(self.base[link].digest))
+        target = os.fsdecode(self.bundle.read_blob(self.base[link].digest))
         return posixpath.normpath(posixpath.join(posixpath.dirname(link), target))
