@@ -104,6 +104,16 @@ def test_a_check_gets_the_checkouts_code_or_is_refused(box, bundle, monkeypatch)
         asyncio.run(require_own_code(site.confined, site.root, check))
     with pytest.raises(RunError, match="could point your own environment"):
         site.set_up("python -m pip install -e .")
+    install = "python -m pip install -e .\n"
+    box.commit({"Makefile": f"dev:\n\t{install}", "tools/dev": f"#!/bin/sh\n{install}"})
+    site = Site(box, bundle)
+    for command in ("make dev", "true && tools/dev", "sh tools/dev"):
+        with pytest.raises(RunError, match=r"was not run.*; have the set-up make a \.venv"):
+            site.set_up(command)
+    metadata = box.root / "shared" / PACKAGES / "app-1.dist-info"
+    origin = f'{{"url": "file://{site.root}", "dir_info": {{}}}}'
+    with pytest.raises(RunError, match=f"installed its checkout into .* {box.root}/shared; run"):
+        site.set_up(f"mkdir {metadata}; echo '{origin}' > {metadata}/direct_url.json; false")
 
 
 def test_each_way_past_the_sandbox_is_a_reason(box, bundle, monkeypatch):

@@ -96,7 +96,8 @@ def test_the_real_fix_passes_every_mined_task_and_no_work_passes_none(box):
 def test_each_commit_that_is_no_task_is_dropped_with_its_reason(box):
     since = commit(box, "Start", {"tests/old.sh": "test ! -f replaces\n", "setup.sh": "true\n"})
     shell_fix(box, "replaces", more={"tests/old.sh": None})
-    commit(box, "only code", {"code": "1\n"})
+    commit(box, "only code", {"code": "1\n", "lib/test.js": "1\n"})
+    commit(box, "only a test at the root", {"test.js": "1\n"})
     commit(box, "only tests", {"tests/true.sh": "true\n", "README.md": "More.\n"})
     shell_fix(box, "large", more={"long": "line\n" * 1001})
     commit(box, "#12", {"code": "2\n", "tests/true.sh": ":\n"})
@@ -125,6 +126,7 @@ def test_each_commit_that_is_no_task_is_dropped_with_its_reason(box):
         "only code": "no_tests",
         "break the set-up": "no_tests",
         "only tests": "no_code",
+        "only a test at the root": "no_code",
         "link": "unsupported_files",
         "needless": "passes_before",
         "flaky": "flaky",
@@ -148,6 +150,7 @@ def test_tests_that_give_no_result_and_a_shallow_clone(box):
         timeout = "200ms" if code == "timed_out" else "1m"
         done = mine(box, "side", "--command", command, "--timeout", timeout, code=1)
         assert f"  {code}: " in done.out
+        assert ("--setup" in done.out) == (code != "timed_out")
     assert not (box.repo / ".agister").exists()
 
     clone = box.root / "shallow"

@@ -13,11 +13,11 @@ from agister.common.threads import in_thread
 from agister.engine.errors import restated
 from agister.engine.isolation.other_checkouts import OtherCheckouts
 from agister.engine.isolation.outside_code import outside_code
-from agister.engine.isolation.shared_installs import refuse_shared_install
 from agister.engine.limits import Limits
 from agister.engine.programs import Programs
 from agister.engine.sandbox.enclosure import SETUP_FIX, Enclosure
 from agister.experiments.checkout.confinement import Confinement
+from agister.experiments.checkout.shared_python import refuse_after, refuse_before
 from agister.experiments.model import FrozenTask
 from agister.plan.resolved import DEFAULT_TIMEOUT
 from agister.runtimes.protocol import exit_in_words
@@ -46,7 +46,7 @@ async def set_up(
     if not task.setup:
         return []
     programs = await in_thread(lambda: confinement.programs(checkout, owner))
-    refuse_shared_install(task.setup, programs.env, _others(confinement, programs), ())
+    refuse_before(task.setup, programs.env, _others(confinement, programs))
     git_dir = programs.root / ".git"
     commit = line(await in_thread(lambda: git(checkout, "rev-parse", "HEAD")))
     config = (git_dir / "config").read_bytes()
@@ -56,6 +56,7 @@ async def set_up(
         await _run(task, task.setup, programs, log, limits or Limits())
     finally:
         (git_dir / GLOBAL_CONFIG).unlink(missing_ok=True)
+        refuse_after(programs.env, programs.root)
     write_atomically(git_dir / "config", config, mode=0o644)
     return await in_thread(lambda: _make_clean(checkout, commit))
 

@@ -9,6 +9,8 @@ TEST_PATTERNS = (
     *("test/", "tests/", "Tests/", "__tests__/", "__mocks__/", "__snapshots__/", "testdata/"),
     *("/spec/", "/t/", "/e2e/", "*.Tests/", "androidTest/", "testFixtures/"),
     *("test_*.py", "*_test.py", "tests.py", "conftest.py"),
+    # Deeper down, such a file is as often the code of a command named `test`.
+    *("/test.py", "/test.[jt]s", "/test.[cm][jt]s", "/packages/*/test.[jt]s", "*.test-d.ts"),
     *(f"*.{kind}.{end}" for kind in ("test", "spec") for end in ("[jt]s", "[jt]sx", "[cm][jt]s")),
     *("*_test.go", "*_test.rb", "*_spec.rb", "*_test.exs", "*_test.dart", "*_test.[jt]s"),
     *("*_test.c", "*_test.cc", "*_test.cpp", "*_unittest.cc", "tests.rs", "*.bats"),

@@ -84,7 +84,7 @@ def _unfit_for(fault: AgisterError, folder: Path) -> Exception:
         reason = "its set-up failed, or reached its timeout"
         return Unfit("setup_failed", reason, _excerpt(folder / SETUP_LOG))
     if kind == "settings":
-        return Unfit("outside_code", str(fault))
+        return Unfit("outside_code", fault.cause)
     return fault
 
 
