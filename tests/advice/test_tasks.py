@@ -16,6 +16,7 @@ pytestmark = pytest.mark.slow
     "experiments/tasks/store.py find: agister tasks status",
     "experiments/tasks/transitions.py _refusal: agister tasks status",
     "experiments/tasks/worker.py _admit: agister tasks retry",
+    "experiments/tasks/worker.py _admit: agister tasks resume",
 )
 def test_each_message_leads_to_the_next_step_of_a_task(box, user):
     tiny_experiment(box, {"good": {"workflow": "solve"}}, repeats=2)
@@ -29,9 +30,15 @@ def test_each_message_leads_to_the_next_step_of_a_task(box, user):
         text = user.follows(text, words)
     text = user.follows(text, "tasks status", code=2)
     assert "interrupted (budget)" in text
-    assert "tasks resume" not in text
-    text = user.types("tasks", "resume", task_id, "--attempt", 1, code=3).text
-    assert "attempt 2  awaiting_approval" in user.follows(text, "tasks retry")
+    assert "tasks retry" not in text  # it would pay again, and stop at the same limit
+    resume = "tasks", "resume", task_id, "--attempt", 1
+    (receipt,) = box.home.glob("bundles/*/attempts/*/receipt.json")
+    receipt.rename(box.notes / "receipt")
+    damaged = user.types(*resume, code=3).text
+    (box.notes / "receipt").rename(receipt)
+    text = user.follows(user.types(*resume, code=3).text, "tasks resume")
+    assert "2 of 2 passed" in user.follows(text, "tasks status")
+    assert "attempt 2  awaiting_approval" in user.follows(damaged, "tasks retry")
 
 
 @follows("experiments/tasks/registry.py unchanged_plan: agister experiment prepare")

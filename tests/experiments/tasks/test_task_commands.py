@@ -165,6 +165,12 @@ def test_a_resume_after_a_kill_repeats_nothing_and_gets_only_the_money_that_is_l
     assert stopped["spent"]["known_usd"] == 0.5  # one turn passed the limit, and no other began
     assert "has spent the $0.45" in refusal(box, "resume", task)
 
+    more = "resume", task["task_id"], "--attempt", 1, "--max-cost"
+    tasks(box, *more, "nan", code=64)
+    tasks(box, *more, 0.5, code=3)
+    assert tasks(box, *more, 1)["action"]["max_cost_usd"] == 1
+    assert ended(box, task)["spent"]["known_usd"] == 0.75
+
 
 def test_reconcile_completes_a_task_whose_worker_died_after_the_last_grade(box):
     tiny_experiment(box, {"held": HELD})

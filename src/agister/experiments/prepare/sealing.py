@@ -18,6 +18,7 @@ from agister.experiments.grading.admission import refuse_bad_graders
 from agister.experiments.model import ExperimentPlan
 from agister.experiments.prepare.finding import require_experiment
 from agister.experiments.prepare.freezing import freeze, read_experiment, writing
+from agister.experiments.prepare.moved import take_over_attempts
 from agister.experiments.prepare.variants import FOLLOWS_PATH
 from agister.experiments.prepare.warnings import plan_warnings
 from agister.experiments.reading import DamagedBundle, NewerBundle
@@ -45,8 +46,10 @@ def prepare(
         plan = structs.replace(plan, origin=origin)
     of_graders = _try_graders(bundle, plan, home)
     with writing(bundle):
+        moved = [] if bundle.has_plan() else take_over_attempts(bundle, plan, home)
         bundle.add_plan(plan)
-    for warning in (*source.warnings, *plan_warnings(bundle, plan, source.resolved), *of_graders):
+    of_plan = plan_warnings(bundle, plan, source.resolved)
+    for warning in (*source.warnings, *of_plan, *of_graders, *moved):
         warn(warning)
     return bundle, plan
 

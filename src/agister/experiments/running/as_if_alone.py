@@ -1,9 +1,10 @@
-"""The money and time that an attempt would have taken had it shared no call."""
+"""The money and time that an attempt would have taken had it shared no call, and no queue."""
 
 from collections.abc import Collection
 from datetime import datetime
 from functools import reduce
 
+from agister.experiments.running.queue_time import queued_seconds
 from agister.experiments.running.stored import StoredAttempt
 from agister.record import events
 from agister.record.log.reader import LogReader
@@ -30,7 +31,7 @@ def seconds_alone(runs: list[RunFolder], own_runs: Collection[str]) -> float | N
     """Return None if one of the runs has been deleted."""
     if not runs or len(runs) < len(own_runs):
         return None
-    return round(sum(_seconds(run, own_runs) for run in runs), 3)
+    return round(sum(max(_seconds(run, own_runs) - queued_seconds(run), 0) for run in runs), 3)
 
 
 def _seconds(run: RunFolder, own_runs: Collection[str]) -> float:

@@ -15,7 +15,13 @@ from agister.experiments.model import Grade, Receipt, Slot
 from agister.experiments.receipts.write import write_receipt
 from agister.experiments.running.as_if_alone import cost_alone, shared_calls, shared_cost
 from agister.experiments.running.budget import OutOfMoney
-from agister.experiments.running.endings import fault_in, is_out_of_share, was_stopped
+from agister.experiments.running.endings import (
+    fault_in,
+    is_disk_full,
+    is_for_lack_of_room,
+    is_out_of_share,
+    was_stopped,
+)
 from agister.experiments.running.folders import end_processes, owner_of, remove_work, work_folder
 from agister.experiments.running.receipt_fields import receipt_fields
 from agister.experiments.running.setting import Setting
@@ -33,6 +39,14 @@ _POLL = 0.2
 _SPENDING = (events.RunStarted, events.TurnStarted, events.TurnEnded)
 
 
+class Postponed(Exception):
+    """A fault that has not spoilt what was paid for. The next runner goes on in its checkout."""
+
+    def __init__(self, reason: str, *, stops_all: bool = False) -> None:
+        super().__init__(reason)
+        self.stops_all = stops_all
+
+
 class Attempt:
     def __init__(self, setting: Setting, sharing: Sharing, slot: Slot) -> None:
         self._setting, self._sharing, self._slot = setting, sharing, slot
@@ -42,12 +56,18 @@ class Attempt:
         self._stored.intent.is_command = slot.variant.command is not None
         self._work = work_folder(setting.home, setting.bundle, folder.name)
         self._checkout = setting.checkout_in(self._work)
+        self.has_run = False  # under this runner
 
     async def finish(self) -> Receipt | None:
-        """Return the receipt, or None if a person cancelled the run. Raises OutOfMoney."""
+        """Return the receipt, or None if a person cancelled the run.
+
+        Raises OutOfMoney and Postponed.
+        """
         try:
             runs = await self._run_to_end()
         except RunError as error:  # of the set-up, or the run could not be recorded
+            if error.kind == "storage" and is_disk_full(self._setting.home):
+                raise Postponed(without_flags(error), stops_all=True) from None
             fault = Grade(outcome="fault", reason=without_flags(error))
             return await self._conclude(fault, [], error.kind)
         if runs is None:
@@ -57,7 +77,12 @@ class Attempt:
             fault = Grade(outcome="fault", reason=message_of(cause, {}))
             return await self._conclude(fault, runs, cause.kind)
         ending = runs[-1].record.result.error
-        return await self._conclude(await self._grade(), runs, ending.kind if ending else None)
+        result = await self._grade()
+        if result.outcome == "fault":
+            is_full = is_disk_full(self._setting.home)
+            if not (ending and is_full):  # or else the disk may be why the run failed
+                raise Postponed(f"it could not be graded: {result.reason}", stops_all=is_full)
+        return await self._conclude(result, runs, ending.kind if ending else None)
 
     async def _run_to_end(self) -> list[RunFolder] | None:
         """Return the runs in its checkout, once the last of them has ended for good."""
@@ -76,6 +101,8 @@ class Attempt:
             if was_stopped(run.record):
                 self._setting.progress.note(self._slot, "its run was cancelled")
                 return None
+            if (error := run.record.result.error) and is_for_lack_of_room(error):
+                raise Postponed(message_of(error, {}), stops_all=True)
             is_stuck = cost_alone(self._stored, runs).known_usd <= used
             if is_stuck and is_out_of_share(run.record, own_cap):  # too little is left for a turn
                 raise OutOfMoney
@@ -119,6 +146,7 @@ class Attempt:
         async with cap.share() as share:
             caps = (request.max_cost_usd, share and used + share)
             request.max_cost_usd = min(filter(None, caps), default=None)
+            self.has_run = True
             record = await self._follow(request)
             cap.note_attempt(self._stored.spent.known_usd)
         return RunFolder(record, Store(setting.home).folder(record.run_id))
@@ -186,7 +214,8 @@ class Attempt:
 
 def _is_final(record: Record, own_cap: float | None) -> bool:
     is_refused_resume = record.request.resume is not None and record.in_place is None
-    return not (is_refused_resume or was_stopped(record) or is_out_of_share(record, own_cap))
+    is_cut_off = was_stopped(record) or is_for_lack_of_room(record.result.error)
+    return not (is_refused_resume or is_cut_off or is_out_of_share(record, own_cap))
 
 
 def _run_to_resume(runs: list[RunFolder], own_runs: list[str]) -> str | None:

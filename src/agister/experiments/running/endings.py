@@ -1,13 +1,16 @@
 """Tell from an attempt's runs whether it is cut off, is a fault, or is to be graded."""
 
+import errno
+import os
 import shutil
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from agister.common.files import MIB
+from agister.experiments.running.queue_time import queued_seconds
 from agister.record import events
-from agister.record.errors import details_of
+from agister.record.errors import details_of, message_of
 from agister.record.log.codec import DamagedRun
 from agister.record.log.reader import LogReader
 from agister.record.model import Call, Error, Record
@@ -16,11 +19,24 @@ from agister.record.run_folder import RunFolder
 _OUTAGES = ("provider", "auth", "capacity")
 _NOT_THE_WORKS = ("settings", "input", "in_use", "worktree", "runtime", "baseline", "reuse", "link")
 _FULL_DISK = 64 * MIB
+_NO_ROOM = [os.strerror(number).lower() for number in (errno.ENOSPC, errno.EDQUOT)]
+_MOST_QUEUED = 0.1  # the part of its time that a run may lose in the queue, and time out fairly
 
 
 def was_stopped(record: Record) -> bool:
     """Whether the run was cancelled, or its runner died."""
     return record.result.error is not None and record.result.error.kind in ("cancelled", "lost")
+
+
+def is_for_lack_of_room(error: Error | None) -> bool:
+    """Go by the error's words, since there may be room again when it is read."""
+    if error is None or error.kind != "storage":
+        return False
+    return any(words in message_of(error, {}).lower() for words in _NO_ROOM)
+
+
+def is_disk_full(home: Path) -> bool:
+    return shutil.disk_usage(home).free < _FULL_DISK
 
 
 def is_out_of_share(record: Record, own_cap: float | None) -> bool:
@@ -42,7 +58,9 @@ def fault_in(runs: Sequence[RunFolder], home: Path) -> Error | None:
         return outage.result.error
     if _timed_out_in_a_wait(runs[-1]):
         return Error("capacity", "its time ran out while it waited for capacity")
-    if error and error.kind == "storage" and shutil.disk_usage(home).free < _FULL_DISK:
+    if _timed_out_after_a_queue(runs):
+        return Error("capacity", "its time ran out after a long wait in the home's queue")
+    if error and error.kind == "storage" and is_disk_full(home):
         return error
     if error is None or any(_has_worked(call) for run in runs for call in run.record.calls):
         return None
@@ -61,6 +79,14 @@ def _timed_out_in_a_wait(run: RunFolder) -> bool:
             elif isinstance(event, events.TurnStarted):
                 waiting.discard(event.step)
     return bool(waiting & late)
+
+
+def _timed_out_after_a_queue(runs: Sequence[RunFolder]) -> bool:
+    error = runs[-1].record.result.error
+    limit = details_of(error).limit if error and error.kind == "timeout" else None
+    if limit is None or limit.scope != "run":
+        return False
+    return sum(map(queued_seconds, runs)) > _MOST_QUEUED * limit.value
 
 
 def _met_an_outage(call: Call) -> bool:

@@ -12,7 +12,7 @@ from agister.experiments.bundle import Bundle
 from agister.experiments.checkout.confinement import confinement
 from agister.experiments.comparison.reading import read_slot
 from agister.experiments.model import ExperimentPlan, Slot, slots_of
-from agister.experiments.running.attempt import Attempt
+from agister.experiments.running.attempt import Attempt, Postponed
 from agister.experiments.running.budget import OutOfMoney, SharedCap
 from agister.experiments.running.folders import clear_up
 from agister.experiments.running.lock import sole_runner
@@ -21,6 +21,7 @@ from agister.experiments.running.preflight import check_before_spending
 from agister.experiments.running.progress import Observer, Progress, name_of
 from agister.experiments.running.setting import Setting
 from agister.experiments.running.sharing import Sharing
+from agister.experiments.running.stored import spent_by
 from agister.experiments.running.together import together
 
 _MAX_FAULTS_IN_A_ROW = 3  # of one variant
@@ -57,15 +58,21 @@ async def run_experiment(
         by_slot = list(zip(slots, outcomes, strict=True))
         # Earlier faults come last, or a few that never clear would stop it each time.
         pending = [s for kind in ("unfinished", "fault") for s, was in by_slot if was == kind]
+        spent = await in_thread(lambda: {slot.key: spent_by(bundle, slot) for slot in slots})
+        # What is half paid for comes first, or a cost limit would leave ever more of it.
+        pending.sort(key=lambda slot: not spent[slot.key].unfinished)
         progress.begin(len(slots), len(pending))
         try:
             if pending:
                 confined, cap = await confinement(bundle, plan, home), SharedCap(max_cost_usd)
+                if dearest := max(each.graded for each in spent.values()):
+                    cap.note_attempt(dearest)
                 setting = Setting(bundle, plan, launcher, home, confined, cap, progress)
                 sharing = await check_before_spending(setting, pending, parallel)
                 await _Scheduler(setting, sharing, pending).run(parallel)
         finally:
-            ends = Counter(_outcome(bundle, slot) for slot in pending)
+            late = progress.postponed
+            ends = Counter("fault" if s.key in late else _outcome(bundle, s) for s in pending)
             progress.summary.faults, progress.summary.unfinished = ends["fault"], ends["unfinished"]
     return progress.summary
 
@@ -107,11 +114,19 @@ class _Scheduler:
         self._setting.cap.set_width(self._workers)
 
     async def _make(self, slot: Slot) -> None:
-        if (receipt := await Attempt(self._setting, self._sharing, slot).finish()) is None:
-            return
-        name, is_fault = slot.variant.name, receipt.grade.outcome == "fault"
-        self._faults[name] = self._faults[name] + 1 if is_fault else 0
-        folder = self._setting.bundle.attempt_folder(slot, receipt.number)
-        self._setting.progress.ended(slot, receipt, folder)
+        attempt, name = Attempt(self._setting, self._sharing, slot), slot.variant.name
+        try:
+            if (receipt := await attempt.finish()) is None:
+                return
+        except Postponed as fault:
+            self._setting.progress.postpone(slot, str(fault))
+            if fault.stops_all:
+                self._summary.stopped = "faults"
+            elif attempt.has_run:  # a grading alone is free, and must not hold up the others
+                self._faults[name] += 1
+        else:
+            self._faults[name] = self._faults[name] + 1 if receipt.grade.outcome == "fault" else 0
+            folder = self._setting.bundle.attempt_folder(slot, receipt.number)
+            self._setting.progress.ended(slot, receipt, folder)
         if self._faults[name] >= _MAX_FAULTS_IN_A_ROW:
             self._summary.stopped = "faults"

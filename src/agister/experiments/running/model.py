@@ -29,7 +29,7 @@ class Summary(Struct, kw_only=True):
     stopped: Stop | None = None
     finished: int = 0  # attempts that it ended, faults included
     earlier: int = 0  # slots that had a grade before it began
-    faults: int = 0  # slots whose last attempt is one
+    faults: int = 0  # slots whose last attempt is one, or waits for one to be mended
     unfinished: int = 0  # slots with an attempt still to end
     shared_calls: int = 0
     spent: Cost = field(default_factory=Cost)

@@ -27,6 +27,7 @@ class Progress:
     def __init__(self, observer: Observer | None, summary: Summary) -> None:
         self.summary = summary
         self.say: Observer = observer or (lambda _: None)
+        self.postponed: set[str] = set()  # the keys of slots with a fault, and no receipt for it
         self._total = 0
 
     def begin(self, total: int, pending: int) -> None:
@@ -58,6 +59,10 @@ class Progress:
 
     def spent(self, cost: Cost) -> None:
         self.summary.spent = self.summary.spent.plus(cost)
+
+    def postpone(self, slot: Slot, reason: str) -> None:
+        self.postponed.add(slot.key)
+        self.warn(f"{name_of(slot)} keeps its work, and is unfinished: {one_line(reason)}")
 
     def ended(self, slot: Slot, receipt: Receipt, folder: Path) -> None:
         summary, grade = self.summary, receipt.grade

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from functools import reduce
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 from msgspec import structs
@@ -12,6 +13,7 @@ from agister.common.errors import AgisterError
 from agister.common.files import write_atomically
 from agister.engine.replay.resume import successor_of
 from agister.experiments.bundle import Bundle
+from agister.experiments.model import Slot
 from agister.experiments.receipts.write import RUNS
 from agister.experiments.running.model import Intent
 from agister.record.costs import has_open_turn
@@ -39,6 +41,18 @@ def spent_on(bundle: Bundle, series: str = "") -> Cost:
     intents = filter(None, map(read_intent, bundle.folder.glob("attempts/*/")))
     costs = (cost for each in intents if each.series == series for cost in each.runs.values())
     return reduce(Cost.plus, costs, Cost())
+
+
+class SlotSpend(NamedTuple):
+    graded: float  # the known dollars of its attempt that has a grade
+    unfinished: float  # those of its attempt that has no receipt yet
+
+
+def spent_by(bundle: Bundle, slot: Slot) -> SlotSpend:
+    receipts = bundle.receipts(slot)
+    intent = read_intent(bundle.attempt_folder(slot, len(receipts) + 1)) or Intent()
+    graded = sum(each.spent.known_usd for each in receipts if each.grade.outcome != "fault")
+    return SlotSpend(graded, sum(cost.known_usd for cost in intent.runs.values()))
 
 
 class StoredAttempt:

@@ -3,6 +3,7 @@
 These names are the stored format: add fields, never rename them.
 """
 
+import math
 from typing import Literal, get_args
 
 from msgspec import Struct
@@ -26,6 +27,11 @@ STATUSES: tuple[str, ...] = get_args(Status)
 
 # Why an attempt is `failed` or `interrupted`.
 Reason = Literal["refused", "faults", "evidence", "error", "budget", "signal", "worker_lost"]
+
+
+def higher_limit(spent_usd: float) -> int:
+    """Return the limit to suggest for a task that has spent its own."""
+    return math.ceil(2 * spent_usd)
 
 
 class Action(Struct, frozen=True, kw_only=True):
@@ -60,7 +66,7 @@ class Task(Struct, frozen=True, kw_only=True):
     at: str
     created: str
     request_key: str  # its digest
-    action: Action  # as it was registered when the task was submitted
+    action: Action  # as registered when the task was submitted, but for a resume's new limit
     attempt: int = 1
     status: str = "awaiting_approval"  # a `Status`
     decision: Decision | None = None

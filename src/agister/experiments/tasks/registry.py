@@ -61,12 +61,16 @@ def _check(action_id: str, directory: Path, max_cost_usd: float | None, parallel
     if readable(str(directory)) != str(directory):
         cause = f"the path {readable(str(directory))} is not UTF-8, so it cannot be stored"
         raise AgisterError(cause, "rename the folder", field="dir")
-    if max_cost_usd is not None and not 0 < max_cost_usd < math.inf:
-        cause = f"the cost limit is {max_cost_usd:g}"
-        raise AgisterError(cause, "give an amount above 0", field="max_cost_usd")
+    check_cost_limit(max_cost_usd)
     if not 1 <= parallel <= MAX_PARALLEL:
         cause = f"{parallel} attempts cannot run at once"
         raise AgisterError(cause, f"give 1 to {MAX_PARALLEL}", field="parallel")
+
+
+def check_cost_limit(max_cost_usd: float | None) -> None:
+    if max_cost_usd is not None and not 0 < max_cost_usd < math.inf:
+        cause = f"the cost limit is {max_cost_usd:g}"
+        raise AgisterError(cause, "give an amount above 0", field="max_cost_usd")
 
 
 def registered_plan(home: Path, action: Action) -> tuple[Bundle, ExperimentPlan]:

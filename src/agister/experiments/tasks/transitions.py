@@ -59,13 +59,18 @@ def decided(task: Task, attempt: int, plan_sha256: str, *, approved: bool) -> Ta
     return _next(task, "approve", status="approved", decision=decision)
 
 
-def started(task: Task, attempt: int, pid: int, *, resume: bool) -> Task:
+def started(
+    task: Task, attempt: int, pid: int, *, resume: bool, max_cost_usd: float | None = None
+) -> Task:
+    """`max_cost_usd` is a person's new limit for the task, which counts what is spent."""
     _require_attempt(task, attempt)
     if task.status in ("running", "completed") and not task.cancel_requested:
         return task
     if task.cancel_requested or task.status not in (RESUMABLE if resume else ("approved",)):
         raise _not_now(task, "resumed" if resume else "started")
     _require_room(task, 1)
+    if max_cost_usd is not None:
+        task = structs.replace(task, action=structs.replace(task.action, max_cost_usd=max_cost_usd))
     cleared = dict.fromkeys(("termination", "reason", "problem"))
     return _next(task, "resume" if resume else "start", status="running", worker_pid=pid, **cleared)
 

@@ -24,7 +24,7 @@ from agister.experiments.tasks import transitions
 from agister.experiments.tasks.checkouts import remove_checkouts
 from agister.experiments.tasks.control import POLL
 from agister.experiments.tasks.evidence import verified_evidence
-from agister.experiments.tasks.model import Reason, Status, Task
+from agister.experiments.tasks.model import Reason, Status, Task, higher_limit
 from agister.experiments.tasks.registry import unchanged_plan
 from agister.experiments.tasks.store import TaskStore
 from agister.record.log.codec import now
@@ -45,15 +45,24 @@ class _Ending(NamedTuple):
 
 
 def work(
-    store: TaskStore, task_id: str, attempt: int, *, resume: bool, on_started: Callable[[], None]
+    store: TaskStore,
+    task_id: str,
+    attempt: int,
+    *,
+    resume: bool,
+    max_cost_usd: float | None,
+    on_started: Callable[[], None],
 ) -> None:
     """Raise AgisterError if it may not start. Return at once if it was started already."""
     signals = StopSignals()
     with ExitStack() as held:
         with store.locked(task_id) as last:
-            if (running := transitions.started(last, attempt, os.getpid(), resume=resume)) is last:
+            running = transitions.started(
+                last, attempt, os.getpid(), resume=resume, max_cost_usd=max_cost_usd
+            )
+            if running is last:
                 return
-            admitted = _admit(store, last)
+            admitted = _admit(store, last, running.action.max_cost_usd)
             held.enter_context(store.lease(task_id))
             task = store.add(last, running)
         on_started()
@@ -64,7 +73,7 @@ def work(
             raise
 
 
-def _admit(store: TaskStore, task: Task) -> _Admitted:
+def _admit(store: TaskStore, task: Task, cap: float | None) -> _Admitted:
     bundle, plan = unchanged_plan(store.home, task.action)
     if is_running(bundle):
         cause = f"experiment {task.action.experiment} is being run by another task or command"
@@ -75,11 +84,13 @@ def _admit(store: TaskStore, task: Task) -> _Admitted:
     if evidence.problems:
         cause = f"the evidence of task {task.task_id} is damaged: {listing(evidence.problems, 3)}"
         raise AgisterError(cause, fix, field="evidence", category="conflict")
-    if (cap := task.action.max_cost_usd) is None:
+    if cap is None:
         return _Admitted(bundle, plan, None)
-    left = cap - _spent_usd(store.home, bundle, plan, task.series)
+    left = cap - (spent := _spent_usd(store.home, bundle, plan, task.series))
     if left < NOTHING and task.reason == "budget":
         cause = f"task {task.task_id} has spent the ${cap:g} that was approved"
+        higher = ("--attempt", str(task.attempt), "--max-cost", str(higher_limit(spent)))
+        fix = f"`{agister_command('tasks', 'resume', task.task_id, *higher)}` allows it more"
         raise AgisterError(cause, fix, field="task_id", category="conflict")
     # With nothing left, no run starts, and those that had ended still get their grade.
     return _Admitted(bundle, plan, max(left, NOTHING / 2))

@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from agister.common.advice import remember_flags
+from agister.common.errors import AgisterError
 from agister.experiments.tasks import control, transitions
 from agister.experiments.tasks.model import Task
+from agister.experiments.tasks.registry import check_cost_limit
 from agister.experiments.tasks.store import TaskStore
 from agister.operations.idempotency import key_digest
 from agister.operations.launcher import read_reports, start_child
@@ -22,13 +24,23 @@ def submit_task(store: TaskStore, action_id: str, key: str) -> Task:
 
 
 def start_task(
-    store: TaskStore, task_id: str, attempt: int, *, resume: bool, typed_home: str | None = None
+    store: TaskStore,
+    task_id: str,
+    attempt: int,
+    *,
+    resume: bool,
+    max_cost_usd: float | None = None,
+    typed_home: str | None = None,
 ) -> Task:
     """Return once a worker has the task. The worker checks again, under the task's lock."""
+    check_cost_limit(max_cost_usd)
     task = store.read(task_id)
     if transitions.started(task, attempt, os.getpid(), resume=resume) is task:
+        if task.status == "running" and max_cost_usd not in (None, task.action.max_cost_usd):
+            cause = f"task {task_id} is running, so its cost limit cannot change"
+            raise AgisterError(cause, "wait for its end", field="max_cost_usd", category="conflict")
         return task
-    job = {"task_id": task_id, "attempt": attempt, "resume": resume}
+    job = {"task_id": task_id, "attempt": attempt, "resume": resume, "max_cost_usd": max_cost_usd}
     job["home"] = typed_home and str(store.home)
     with start_child(store.home, {"task": job}, subprocess.PIPE) as child:
         assert child.stdout
@@ -44,7 +56,14 @@ def work_on_task(home: Path, job: dict[str, Any], on_started: Callable[[], None]
     if os.fork():  # so that the worker is no descendant of the caller, and need not be reaped by it
         sys.exit()
     store = TaskStore(home)
-    work(store, job["task_id"], job["attempt"], resume=job["resume"], on_started=on_started)
+    work(
+        store,
+        job["task_id"],
+        job["attempt"],
+        resume=job["resume"],
+        max_cost_usd=job["max_cost_usd"],
+        on_started=on_started,
+    )
     on_started()  # another request has started it
 
 

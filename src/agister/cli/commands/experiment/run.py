@@ -38,6 +38,8 @@ def run(args: Arguments) -> int:
     warn = Progress(None if args.quiet else print_note, summary).warn
     bundle, plan = current_plan(args.name, home, args.directory, digest, warn=warn)
     asyncio.run(_run_until_signalled(bundle, plan, summary, args))
+    if bundle.plan().digest != plan.digest:
+        warn(f"{args.name} was prepared anew while it ran, and this is about the earlier plan")
     comparison = compare(bundle, plan)
     if args.quiet:
         for warning in summary.warnings:
@@ -92,7 +94,7 @@ def _conclude(summary: Summary, args: Arguments) -> int:
     chosen = [word for name in args.variant for word in ("--variant", name)]
     again = agister_command_here("experiment", "run", args.name, *chosen, *flags_to_repeat(args))
     if summary.stopped in (None, "faults") and summary.faults:
-        why = "stopped after repeated faults" if summary.unfinished else "faults remain"
+        why = "faults have stopped it" if summary.unfinished else "faults remain"
         print_note(f"{why}; mend their cause, and `{again}` tries those again")
         return EXIT_CODES["failed"]
     why = "a cost limit is reached" if summary.stopped == "budget" else "interrupted"

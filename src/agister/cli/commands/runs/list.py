@@ -2,6 +2,7 @@
 
 import sys
 
+from agister.cli.commands.runs.attempts import note_attempts
 from agister.cli.options import add_filter_flags, filter_of, store_of
 from agister.cli.output import is_terminal, print_json, print_note, print_result, table
 from agister.cli.parser import Arguments, Parser
@@ -33,6 +34,7 @@ def run(args: Arguments) -> None:
         rows = [["ID", "WORKFLOW", "AGENT", "STATUS", "COST", "LABEL"], *map(_row, entries)]
         width = 6 if any(row[5] for row in rows[1:]) else 5
         print_result("\n".join(table(row[:width] for row in rows)))
+        note_attempts(entries, run_filter)
         if has_more:
             print_note(f"there are more; for the next page, pass --before {entries[-1].run_id}")
     elif run_filter != Filter() or before or args.offset:

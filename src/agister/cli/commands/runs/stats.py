@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime
 
+from agister.cli.commands.runs.attempts import note_attempts
 from agister.cli.options import add_filter_flags, filter_of, store_of
 from agister.cli.output import print_json, print_lines, table
 from agister.cli.parser import Arguments, Parser
@@ -10,6 +11,7 @@ from agister.common.durations import show_duration
 from agister.common.files import hex_of
 from agister.common.text import count, one_line, printable
 from agister.record.costs import show_cost
+from agister.record.index.query import find_runs
 from agister.record.model import Cost
 from agister.reports.stats import Figures, Row, Stats, stats_of
 from agister.reports.wins import AgentWins, Wins
@@ -25,13 +27,15 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(args: Arguments) -> None:
-    stats = stats_of(store_of(args), filter_of(args), args.by)
+    store, fitting = store_of(args), filter_of(args)
+    stats = stats_of(store, fitting, args.by)
     if args.json:
         print_json(stats)
     else:
         lines = _table(stats) if stats.rows else [f"No {stats.unit} fits."]
         notes = list(_notes(stats))
         print_lines([*lines, *(["", *notes] if notes else []), *_win_lines(stats.wins)])
+        note_attempts(find_runs(store, fitting).entries, fitting)
 
 
 def _table(stats: Stats) -> list[str]:

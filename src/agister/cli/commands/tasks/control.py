@@ -18,6 +18,9 @@ def add_arguments(parser: Parser) -> None:
         parser.value("--attempt", "N", "the attempt that you saw", type=int, required=True)
     if parser.name in ("approve", "deny"):
         parser.value("--plan-sha256", "DIGEST", "that of the plan you reviewed", required=True)
+    if parser.name == "resume":
+        about = "a new limit for the task, which counts what is already spent"
+        parser.value("--max-cost", "USD", about, type=float)
     parser.flag("--json", help="print JSON")
 
 
@@ -35,7 +38,10 @@ def _carry_out(store: TaskStore, args: Arguments) -> Task:
         return control.decide(store, task_id, attempt, args.plan_sha256, approved=approved)
     if args.verb in ("start", "resume"):
         resume = args.verb == "resume"
-        return start_task(store, task_id, attempt, resume=resume, typed_home=args.home)
+        cap = args.max_cost if resume else None
+        return start_task(
+            store, task_id, attempt, resume=resume, max_cost_usd=cap, typed_home=args.home
+        )
     if args.verb == "cancel":
         return cancel_task(store, task_id, attempt)
     return control.retry(store, task_id, attempt)

@@ -8,7 +8,7 @@ from agister.common.files import hex_of
 from agister.common.text import count, one_line, unbroken
 from agister.experiments.prepare.forecast import Forecast
 from agister.experiments.prepare.wording import forecast_lines
-from agister.experiments.tasks.model import Action, Task
+from agister.experiments.tasks.model import Action, Task, higher_limit
 from agister.experiments.tasks.transitions import RESUMABLE
 from agister.experiments.tasks.view import ActionView, Results, TaskView
 from agister.record.costs import show_cost
@@ -106,6 +106,10 @@ def _next_steps(task: TaskView, *, is_reconciled: bool) -> Iterator[tuple[str, .
     elif task.status != "completed":
         cap = task.action.max_cost_usd
         has_money = task.reason != "budget" or cap is None or task.spent.known_usd < cap
-        if task.status in RESUMABLE and has_money and not task.cancel_requested:
+        if task.status in RESUMABLE and not task.cancel_requested:
+            if not has_money:  # a retry would spend it all again, and stop at the same limit
+                higher = "--max-cost", str(higher_limit(task.spent.known_usd))
+                yield "to go on, with more money", "resume", *attempt, *higher
+                return
             yield "to go on", "resume", *attempt
         yield "to begin again, after a new approval", "retry", *attempt

@@ -1,0 +1,80 @@
+"""What an experiment has paid for is kept, and the home's troubles count against no variant."""
+
+import shlex
+
+import pytest
+
+from support.experiment_runs import (
+    WRITER,
+    ask,
+    checkouts,
+    logged,
+    program,
+    receipts,
+    run,
+    scores,
+    workflows,
+)
+from support.experiments import (
+    VARIANTS,
+    layer,
+    scripted,
+    task,
+    tiny_experiment,
+    tiny_repository,
+    write_experiment,
+)
+
+pytestmark = pytest.mark.slow
+
+
+def test_a_fault_of_the_grading_and_a_moved_repository_pay_for_nothing_again(box):
+    base = tiny_repository(box)
+    script = 'echo paid >> "$NOTES/log"; echo 42 > answer.txt; touch "$NOTES/offline"'
+    layer(box, {"agents/fixer.yaml": program(script)})
+    needs_network = task(base, setup='test ! -e "$NOTES/offline"')
+    write_experiment(box, [needs_network], {"good": VARIANTS["good"]})
+
+    stuck = run(box, code=1)
+    assert (stuck.json["invocation"]["faults"], scores(stuck)) == (1, {"good": (0, 0)})
+    assert "keeps its work" in stuck.err
+    (box.notes / "offline").unlink()
+    assert (scores(run(box)), checkouts(box)) == ({"good": (1, 1)}, [])
+    assert "experiments made 1 of these runs" in box.cli("runs", "stats").err
+    assert "no run fits" in box.cli("runs", "list", "--repository", ".").err
+
+    moved = box.repo.rename(box.root / "moved")
+    done = run(box, cwd=moved)
+    assert (scores(done), logged(box)) == ({"good": (1, 1)}, ["paid"])
+    box.cli("experiment", "verify", done.json["bundle"], cwd=moved)
+
+
+def test_a_cost_limit_goes_first_to_what_is_half_paid_and_then_to_whole_attempts(box):
+    base = tiny_repository(box)
+    layer(box, {"agents/dear.yaml": scripted(cost_usd=2)})
+    steps = [ask("think", "dear", reuse=False), ask("fix", "fixer", **WRITER)]
+    write_experiment(box, [task(base)], workflows(box, one=steps, two=steps), repeats=2)
+    run(box, "--variant", "two", "--max-cost", 2, code=2)
+
+    assert scores(run(box, "--max-cost", 0.25, code=2)) == {"one": (0, 0), "two": (1, 1)}
+    # In three equal parts, this would end no attempt.
+    last = run(box, "--parallel", 3, "--max-cost", 4.5, code=2).json["invocation"]
+    assert (last["finished"], last["spent"]["usd"]) == (2, 4.5)
+
+
+def test_a_timeout_after_a_long_queue_is_a_fault_and_the_queue_is_no_variants_time(box):
+    tiny_experiment(box, {"good": VARIANTS["good"]}, timeout="4s")
+    box.settings({"service.yaml": {"capacity": {"command": 1}}})
+    is_queued = f"grep -qs 'TURN_QUEUE[D]' {shlex.quote(str(box.home))}/runs/*/events.jsonl"
+    holds = f'echo $$ > "$NOTES/holder"; until {is_queued}; do sleep 0.05; done; sleep 1'
+    layer(box, {"agents/fixer.yaml": program("sleep 600"), "agents/holds.yaml": program(holds)})
+    workflows(box, other=[ask("hold", "holds")])
+    other = box.start("run", "other", "--param", "brief=none")
+    box.note("holder")
+
+    ((receipt,),) = receipts(run(box, code=1)).values()
+
+    other.finish(0)
+    assert (receipt.grade.outcome, receipt.error_class) == ("fault", "capacity")
+    whole = box.cli("runs", "show", receipt.runs[0], "--json").json["result"]["timing"]["seconds"]
+    assert receipt.seconds < whole - 0.9
