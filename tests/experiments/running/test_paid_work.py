@@ -1,9 +1,12 @@
 """What an experiment has paid for is kept, and the home's troubles count against no variant."""
 
 import shlex
+import shutil
+import subprocess
 
 import pytest
 
+from support.box import AGISTER
 from support.experiment_runs import (
     WRITER,
     ask,
@@ -16,6 +19,7 @@ from support.experiment_runs import (
     workflows,
 )
 from support.experiments import (
+    NAME,
     VARIANTS,
     layer,
     scripted,
@@ -47,6 +51,28 @@ def test_a_fault_of_the_grading_and_a_moved_repository_pay_for_nothing_again(box
     done = run(box, cwd=moved)
     assert (scores(done), logged(box)) == ({"good": (1, 1)}, ["paid"])
     box.cli("experiment", "verify", done.json["bundle"], cwd=moved)
+
+
+def test_a_full_disk_stops_at_once_and_its_attempt_is_resumed(box):
+    (disk := box.root / "disk").mkdir()
+    unshare = [shutil.which("unshare"), "--map-root-user", "--mount", "sh", "-c"]
+    mount = shlex.join([shutil.which("mount") or "mount", "-ttmpfs", "-osize=4m", "x", str(disk)])
+    if not unshare[0] or subprocess.run([*unshare, mount], capture_output=True).returncode:
+        pytest.skip("no tmpfs can be mounted here")
+    base, filler = tiny_repository(box), shlex.quote(str(disk / "filler"))
+    fills = f'test -e "$NOTES/filled" || cat /dev/zero > {filler}; touch "$NOTES/filled"'
+    agents = {"plans": 'echo paid >> "$NOTES/log"', "fills": f"echo 42 > answer.txt; {fills}"}
+    layer(box, {f"agents/{name}.yaml": program(f"{s}; echo done") for name, s in agents.items()})
+    variants = workflows(box, only=[ask("plan", "plans"), ask("fix", "fills", **WRITER)])
+    write_experiment(box, [task(base)], variants, repeats=2)
+    command = shlex.join([*AGISTER, "experiment", "run", NAME])
+    script = f'{mount} && {{ {command}; echo "exit $?" >> "$NOTES/log"; rm {filler}; {command}; }}'
+
+    env = box.env | {"AGISTER_HOME": str(disk)}
+    done = subprocess.run([*unshare, script], cwd=box.repo, env=env, capture_output=True, text=True)
+
+    assert (done.returncode, logged(box)) == (0, ["paid", "exit 1", "paid"]), done.stderr
+    assert "2/2" in done.stdout
 
 
 def test_a_cost_limit_goes_first_to_what_is_half_paid_and_then_to_whole_attempts(box):

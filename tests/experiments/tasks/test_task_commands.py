@@ -168,6 +168,9 @@ def test_a_resume_after_a_kill_repeats_nothing_and_gets_only_the_money_that_is_l
     more = "resume", task["task_id"], "--attempt", 1, "--max-cost"
     tasks(box, *more, "nan", code=64)
     tasks(box, *more, 0.5, code=3)
+    moved = box.repo.rename(box.root / "moved")
+    assert "put it back" in box.cli("tasks", *more, 1, cwd=moved, code=3).err
+    moved.rename(box.repo)
     assert tasks(box, *more, 1)["action"]["max_cost_usd"] == 1
     assert ended(box, task)["spent"]["known_usd"] == 0.75
 

@@ -86,6 +86,10 @@ def registered_plan(home: Path, action: Action) -> tuple[Bundle, ExperimentPlan]
 def unchanged_plan(home: Path, action: Action) -> tuple[Bundle, ExperimentPlan]:
     """Return the action's plan, unless the experiment was edited or prepared anew since."""
     registered_plan(home, action)
+    if not Path(action.directory).is_dir():
+        cause = f"the folder of action {action.action_id}, {action.directory}, is gone"
+        fixes = "put it back", "register and submit the experiment anew from where it is now"
+        raise AgisterError(cause, *fixes, field="plan", category="conflict")
     try:
         return current_plan(action.experiment, home, Path(action.directory), action.plan_sha256)
     except AgisterError as error:

@@ -81,8 +81,8 @@ def cancel_asked(task: Task, attempt: int) -> Task:
     if task.cancel_requested or task.status in ("denied", "completed"):
         return task
     may_be_running = task.status == "running" or task.termination == "unverified"
-    status = task.status if may_be_running else "cancelled"
-    return _next(task, "cancel", status=status, cancel_requested=True)
+    ending = {} if may_be_running else {"status": "cancelled", "reason": None, "problem": None}
+    return _next(task, "cancel", cancel_requested=True, **ending)
 
 
 def ended(
