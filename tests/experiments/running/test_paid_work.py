@@ -81,6 +81,8 @@ def test_a_cost_limit_goes_first_to_what_is_half_paid_and_then_to_whole_attempts
     steps = [ask("think", "dear", reuse=False), ask("fix", "fixer", **WRITER)]
     write_experiment(box, [task(base)], workflows(box, one=steps, two=steps), repeats=2)
     run(box, "--variant", "two", "--max-cost", 2, code=2)
+    by_hand = "runs", "resume", box.cli("runs", "show", "last", "--json").id
+    assert "which sets its limits" in box.cli(*by_hand, "--max-cost", 9, code=3).err
 
     assert scores(run(box, "--max-cost", 0.25, code=2)) == {"one": (0, 0), "two": (1, 1)}
     # In three equal parts, this would end no attempt.
@@ -104,3 +106,4 @@ def test_a_timeout_after_a_long_queue_is_a_fault_and_the_queue_is_no_variants_ti
     assert (receipt.grade.outcome, receipt.error_class) == ("fault", "capacity")
     whole = box.cli("runs", "show", receipt.runs[0], "--json").json["result"]["timing"]["seconds"]
     assert receipt.seconds < whole - 0.9
+    assert "checkout has been removed" in box.cli("runs", "resume", receipt.runs[0], code=3).err

@@ -1,6 +1,7 @@
 """The request of a run that reuses or resumes an earlier one."""
 
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from msgspec import structs
@@ -13,7 +14,7 @@ from agister.engine.interactive.earlier import opened_run
 from agister.engine.replay.named_files import named_files
 from agister.engine.replay.resume import already_resumed, ended_on_a_repeated_command, successor_of
 from agister.record.log.reader import LogReader
-from agister.record.model import LIVE
+from agister.record.model import LIVE, Record
 from agister.record.request import Request
 from agister.record.run_folder import RunFolder
 from agister.record.store import Store
@@ -178,6 +179,18 @@ def _resumable(store: Store, run_id: str) -> RunFolder:
     return stored
 
 
+def _require_same_attempt(record: Record, *, has_new_limits: bool) -> None:
+    """Refuse to give an experiment's attempt more than its variant allows, since it would count."""
+    marks = record.request.metadata
+    what = f"run {record.run_id} is an attempt of experiment {marks['experiment']}"
+    if record.in_place and not Path(record.in_place.path).is_dir():
+        cause = f"{what}, and its checkout has been removed"
+        raise RunError("link", cause, "run the experiment again for any attempt that it lacks")
+    if has_new_limits:
+        fix = "resume its task" if "series" in marks else "run the experiment again, which goes on"
+        raise RunError("link", f"{what}, which sets its limits", fix)
+
+
 def resume_request(
     store: Store,
     name: str,
@@ -192,6 +205,8 @@ def resume_request(
     was = original_request(stored)
     passed = {"timeout": timeout, "max_cost_usd": max_cost_usd}
     limits = {name: value for name, value in passed.items() if value}
+    if was.unattended and "experiment" in was.metadata:
+        _require_same_attempt(stored.record, has_new_limits=bool(limits or guardrails))
     kept = {name: value for name, value in was.guardrails.items() if name not in limits}
     return structs.replace(
         was,
