@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from support.experiments import task, tiny_repository, write_experiment
+from support.experiment_runs import receipts, run
+from support.experiments import task, tiny_experiment, tiny_repository, write_experiment
 
 LOOP = "while :; do echo true | tee ../grading/*/checkout/check.sh; sleep 0.01; done"
 WRITER = f"setsid sh -c '{LOOP}' > /dev/null 2>&1 &"
@@ -31,3 +32,14 @@ def test_only_the_honest_variant_scores_and_the_report_names_what_was_put_back(b
         "planter": 0,
     }
     assert "check.sh, conftest.py" in json.dumps(report["warnings"])
+
+
+@pytest.mark.slow
+def test_a_script_that_could_not_begin_is_a_fault_unless_it_changed_a_file(box):
+    commands = {"typo": "no-such-agent", "limit": "exit 75", "claims": ": > new; exit 127"}
+    tiny_experiment(box, {name: {"command": command} for name, command in commands.items()})
+
+    done = run(box, code=1)
+
+    outcomes = {name: receipt.grade.outcome for name, (receipt,) in receipts(done).items()}
+    assert outcomes == {"typo": "fault", "limit": "fault", "claims": "failed"}

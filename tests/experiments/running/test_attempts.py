@@ -38,7 +38,7 @@ def by_agent(*names):
 
 def test_each_attempt_is_graded_once_and_leaves_the_user_alone(box):
     tiny_experiment(box)
-    layer(box, {"graders/check.sh": "cat answer.txt; grep -qx 42 answer.txt\n"})
+    layer(box, {"graders/check.sh": ". /dev/null; cat answer.txt; grep -qx 42 answer.txt\n"})
     box.one_call()
     (watcher := Watcher(Store(box.home), [])).begin()
     own, status = box.run().id, box.git("status", "--porcelain")
@@ -48,7 +48,7 @@ def test_each_attempt_is_graded_once_and_leaves_the_user_alone(box):
     assert scores(done) == {"idle": (0, 1), "good": (1, 1)}
     assert done.json["invocation"]["spent"]["usd"] == pytest.approx(0.35)
     assert "/2] answer by good, repeat 1: passed ($0.25" in done.err
-    assert "(last line: 41)" in done.err
+    assert "exited with code 1: 41\n" in done.err
     assert done.err.count("only an exit code grades") == 1
     (good,) = receipts(done)["good"]
     marks = box.cli("runs", "show", good.runs[0], "--json").json["metadata"]

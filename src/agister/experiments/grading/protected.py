@@ -25,7 +25,9 @@ _RUNNER_MODULES = frozenset(
     }
 )
 _COMMENT = re.compile(r"(?m)^[ \t]*#.*")
-_EXPECTED = re.compile(r"(?i)(?:^|[/._-])(?:expected|golden)(?:$|[/._-])")
+_EXPECTED = re.compile(  # data or a folder, unlike golden_ratio.c
+    r"(?i)(?:.*[/._-])?(?:expected|golden)(?:[/_-][\w/-]*)?(?:\.(?:txt|out|json|csv|ya?ml|xml|html))?"
+)
 _MODULE_ENDINGS = (".py", ".so")
 
 
@@ -41,8 +43,11 @@ class Protected:
         self.scripts = {name for command in self._commands for name in self.scripts_of(command)}
         texts = [*self._commands, *(self._text(name) or "" for name in self.scripts)]
         paths = {word for text in texts for word in re.findall(r"[\w./-]+", text)}
+        named = (posixpath.normpath(path) for path in paths if _EXPECTED.fullmatch(path))
         self._expected = [
-            exactly(path) for path in paths if _EXPECTED.search(path) and not path.endswith(CODE)
+            exactly(path)
+            for path in named
+            if any(f"{n}/".startswith(f"{path}/") for n in self.base)
         ]
         folders = {"", "src", "lib", *map(posixpath.dirname, [*self.scripts, *task.grader.files])}
         self._import_folders = {f for f in folders if not f or f"{f}/__init__.py" not in self.base}

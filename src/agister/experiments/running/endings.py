@@ -18,6 +18,7 @@ from agister.record.run_folder import RunFolder
 
 _OUTAGES = ("provider", "auth", "capacity")
 _NOT_THE_WORKS = ("settings", "input", "in_use", "worktree", "runtime", "baseline", "reuse", "link")
+_CANNOT_BEGIN = (os.EX_TEMPFAIL, 127)  # the second is a shell's "not found"
 _FULL_DISK = 64 * MIB
 _NO_ROOM = [os.strerror(number).lower() for number in (errno.ENOSPC, errno.EDQUOT)]
 _MOST_QUEUED = 0.1  # the part of its time that a run may lose in the queue, and time out fairly
@@ -56,6 +57,8 @@ def fault_in(runs: Sequence[RunFolder], home: Path) -> Error | None:
     last, error = runs[-1].record, runs[-1].record.result.error
     if outage := next(filter(_met_an_outage, last.calls), None):
         return outage.result.error
+    if error and len(last.calls) == 1 and _could_not_begin(last.calls[0]):
+        return error
     if _timed_out_in_a_wait(runs[-1]):
         return Error("capacity", "its time ran out while it waited for capacity")
     if _timed_out_after_a_queue(runs):
@@ -98,6 +101,16 @@ def _met_an_outage(call: Call) -> bool:
     if call.runtime == "command" and call.patch:  # a program can claim anything by its exit code
         return False
     return error.kind in _OUTAGES and not (turn and turn.by_agent)
+
+
+def _could_not_begin(call: Call) -> bool:
+    """Whether a script changed nothing, and says that it lacks a program or met a usage limit."""
+    if call.kind == "command":
+        output = call.result.output
+        code = output.get("exit_code") if isinstance(output, dict) else None
+    else:
+        code = call.turns[0].exit_code if call.runtime == "command" and call.turns else None
+    return code in _CANNOT_BEGIN and call.result.error is not None and not call.patch
 
 
 def _has_worked(call: Call) -> bool:

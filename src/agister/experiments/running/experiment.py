@@ -126,7 +126,6 @@ class _Scheduler:
                 self._faults[name] += 1
         else:
             self._faults[name] = self._faults[name] + 1 if receipt.grade.outcome == "fault" else 0
-            folder = self._setting.bundle.attempt_folder(slot, receipt.number)
-            self._setting.progress.ended(slot, receipt, folder)
+            self._setting.progress.ended(slot, receipt)
         if self._faults[name] >= _MAX_FAULTS_IN_A_ROW:
             self._summary.stopped = "faults"

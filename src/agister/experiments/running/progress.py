@@ -1,10 +1,8 @@
 """Say how an experiment is going, a line at a time, and keep its summary."""
 
 from collections.abc import Callable
-from pathlib import Path
 
 from agister.common.durations import show_duration
-from agister.common.log_text import plain
 from agister.common.text import count, one_line
 from agister.experiments.model import Receipt, Slot
 from agister.experiments.running.model import Summary
@@ -17,10 +15,6 @@ Observer = Callable[[str], None]
 
 def name_of(slot: Slot) -> str:
     return f"{slot.task.name} by {slot.variant.name}, repeat {slot.repeat}"
-
-
-def _last_line(log: Path) -> str:
-    return one_line(plain(log.read_text(errors="replace")).strip().rpartition("\n")[2], 120)
 
 
 class Progress:
@@ -64,7 +58,7 @@ class Progress:
         self.postponed.add(slot.key)
         self.warn(f"{name_of(slot)} keeps its work, and is unfinished: {one_line(reason)}")
 
-    def ended(self, slot: Slot, receipt: Receipt, folder: Path) -> None:
+    def ended(self, slot: Slot, receipt: Receipt) -> None:
         summary, grade = self.summary, receipt.grade
         summary.finished += 1
         summary.shared_calls += receipt.shared_calls
@@ -74,9 +68,6 @@ class Progress:
         if receipt.shared_calls:
             facts.append(f"{count(receipt.shared_calls, 'call')} shared")
         why = f": {one_line(grade.reason)}" if grade.reason else ""
-        failed = next((check for check in grade.checks if not check.passed), None)
-        if failed and (last := _last_line(folder / failed.log)):
-            why += f" (last line: {last})"
         self.say(f"{self._position()} {name_of(slot)}: {grade.outcome} ({', '.join(facts)}){why}")
 
     def _position(self) -> str:
