@@ -15,7 +15,7 @@ from agister.experiments.checkout.confinement import confinement_from
 from agister.experiments.checkout.reach import within_reach
 from agister.experiments.checkout.repository import make_checkout
 from agister.experiments.checkout.setup import require_own_code, set_up
-from agister.experiments.model import FrozenGrader, FrozenTask, FrozenVariant
+from agister.experiments.model import FrozenGrader, FrozenTask, FrozenVariant, frozen_sandbox
 from agister.record.request import Request
 from agister.settings.formats.sandbox import SandboxSettings
 from agister.worktree.git import find_repository
@@ -114,6 +114,15 @@ def test_a_check_gets_the_checkouts_code_or_is_refused(box, bundle, monkeypatch)
     origin = f'{{"url": "file://{site.root}", "dir_info": {{}}}}'
     with pytest.raises(RunError, match=f"installed its checkout into .* {box.root}/shared; run"):
         site.set_up(f"mkdir {metadata}; echo '{origin}' > {metadata}/direct_url.json; false")
+
+
+def test_uv_does_not_install_again_where_it_has_no_network(box, bundle):
+    box.commit({".venv/pyvenv.cfg": "\n"})
+    site = Site(box, bundle)
+    for domains, value in (([], "1"), (["example.com"], "unset")):
+        sandbox = frozen_sandbox(SandboxSettings(domains=domains))
+        site.set_up("echo ${UV_NO_SYNC-unset}", setup_sandbox=sandbox)
+        assert site.log.read_text() == f"{value}\n"
 
 
 def test_each_way_past_the_sandbox_is_a_reason(box, bundle, monkeypatch):

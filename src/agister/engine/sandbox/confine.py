@@ -86,6 +86,8 @@ class _Box:
             readable += guarded
         env = variables.without_secrets(self._program.env, enclosure) | installed
         env |= variables.cache_variables(env, home, self._temp, writable) | needs.env
+        if self._shared.apart_from and not settings.domains:
+            env = variables.offline_defaults(root) | env
         # These can lie outside the home. One that `read` names itself is meant to be seen.
         logins = [p for p in login_folders(self._program.env, home, git) if p not in readable]
         hidden = [*users_homes(), agisters, *needs.hidden, *logins]

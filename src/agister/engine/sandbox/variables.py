@@ -50,3 +50,8 @@ def cache_variables(
         elif name.isupper() or name in env:  # npm's own configuration may name another
             moved[name] = str(usual)
     return moved
+
+
+def offline_defaults(root: Path) -> dict[str, str]:
+    """After any edit of pyproject.toml, `uv run` would fail to download the build's tools."""
+    return {"UV_NO_SYNC": "1"} if (root / ".venv/pyvenv.cfg").exists() else {}

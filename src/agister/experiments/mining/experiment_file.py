@@ -31,6 +31,7 @@ variants:
   # codex: {workflow: implement_codex}
   # new-prompts: {workflow: implement_default, settings: try/new-prompts}
 repeats: 1
+# max_cost_usd: 5  # for each attempt
 """
 _PROBE = ExperimentTask(name="probe", base="HEAD", grader=Grader(command="true"))
 

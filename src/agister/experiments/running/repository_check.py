@@ -98,7 +98,9 @@ async def _failure(setting: Setting, slot: Slot, check: _Check, work: Path) -> s
         await in_thread(lambda: _lay_solution(setting, slot, copy))
         env, output = copy.programs.env_for("verify", check.env), BoundedLog()
         program = Program(["/bin/sh", "-c", check.command], copy.root, env)
-        enclosure = check.sandbox and Enclosure(check.sandbox, writes=True, declared=check.env)
+        enclosure = (
+            Enclosure(check.sandbox, writes=True, declared=check.env) if check.sandbox else None
+        )
         with Limits().narrowed("it", check.timeout) as limits:
             ended = await copy.programs.run(program, limits, output.feed, None, enclosure)
         listed = ("ls-files", "-z", "--modified", "--others", "--exclude-standard")
