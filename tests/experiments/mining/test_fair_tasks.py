@@ -68,3 +68,15 @@ def test_a_brief_gets_only_the_names_that_no_agent_could_know(box, tmp_path):
     names = new_names(bundle, *trees, ["test_shop.py"], ["pager.py", "shop.py"], "Be `lazy`.")
 
     assert names == ["pager", "TooLong", "strict", "--dry-run", "line is too long"]
+
+
+@pytest.mark.slow
+def test_a_test_that_is_named_by_its_whole_path_is_the_same_in_each_copy(box):
+    since = commit(box, "Start", {"old": "\n"})
+    report = '<testsuite><testcase name=\\"$PWD/tests/a.sh\\"/></testsuite>'
+    test = f'test -f new && echo "{report}" > "$AGISTER_JUNIT"\n'
+    commit(box, "Add it", {"new": "\n", "tests/a.sh": test})
+
+    box.cli("experiment", "mine", "--since", since, "--command", "sh tests/a.sh")
+
+    assert mined(box)["tasks"][0]["grader"]["tests"] == ["tests/a.sh"]

@@ -155,7 +155,8 @@ class Checks:
         if not (is_required or os.path.lexists(report)):
             return None
         try:
-            data = junit.report_bytes(report)
+            # Node names a test by its file's whole path, which differs in each copy.
+            data = junit.report_bytes(report).replace(os.fsencode(f"{self._copy.root}/"), b"")
             self.results = results = junit.results_in(data)
         except BadValue as error:
             return f"the grader's report in ${junit.VARIABLE} {error.cause}"

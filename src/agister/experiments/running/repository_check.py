@@ -153,7 +153,7 @@ def _refusal(failures: dict[str, str]) -> AgisterError:
     return AgisterError(
         cause + "".join(f"\n  {line}" for line in lines) + "\nNo attempt was started",
         "give the variants a `settings` folder whose verifies/repo.yaml passes there",
-        "install what it lacks by `setup`",
-        "delete those tasks, or only their `solution` to run them as they are",
+        "give it what it lacks by the experiment's `setup` or `sandbox`",
+        "delete those tasks (or just their `solution`, to pay anyway); then prepare again",
         category="conflict",
     )
