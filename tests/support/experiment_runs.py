@@ -4,7 +4,6 @@ from pathlib import Path
 
 from agister.experiments.bundle import Bundle
 from agister.experiments.model import slots_of
-
 from support.experiments import NAME, layer
 
 WRITER = {"access": "read-write"}
