@@ -6,7 +6,7 @@ from pathlib import Path
 from tempfile import mkdtemp
 
 import pytest
-from hypothesis import settings
+from hypothesis import given, settings, strategies
 
 from support.box import Box, base_env, link_tools
 from support.runs import finished_run
@@ -59,6 +59,8 @@ def pytest_collection():
     try:
         return (yield)
     finally:
+        # Hypothesis's first run searches for an object of its own, and misses a frozen one.
+        given(strategies.none())(lambda _: None)()
         gc.freeze()
         gc.enable()
 
