@@ -91,6 +91,7 @@ FOLLOWED_ELSEWHERE = {
 
 # Sites whose advice no test can follow, and why.
 NOT_FOLLOWED = {
+    "experiments/checkout/shared_python.py refuse_after: ?": "downloads the project's build tools",
     "supervisor/sandbox/tool.py -: *": "changes the machine's own packages or kernel settings",
     "delivery/forge/failures.py log_in: ?": "needs a person's login at the forge",
     "runtimes/* *: claude": "needs a person's login at the provider",

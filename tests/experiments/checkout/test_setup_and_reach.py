@@ -112,8 +112,13 @@ def test_a_check_gets_the_checkouts_code_or_is_refused(box, bundle, monkeypatch)
             site.set_up(command)
     metadata = box.root / "shared" / PACKAGES / "app-1.dist-info"
     origin = f'{{"url": "file://{site.root}", "dir_info": {{}}}}'
-    with pytest.raises(RunError, match=f"installed its checkout into .* {box.root}/shared; run"):
-        site.set_up(f"mkdir {metadata}; echo '{origin}' > {metadata}/direct_url.json; false")
+    link = metadata.with_name("app.egg-link")
+    for command in (
+        f"echo $PWD/src > {link}",
+        f"rm {link}; mkdir {metadata}; echo '{origin}' > {metadata}/direct_url.json; false",
+    ):
+        with pytest.raises(RunError, match=f"installed its checkout into .* {box.root}/shared; "):
+            site.set_up(command)
 
 
 def test_uv_does_not_install_again_where_it_has_no_network(box, bundle):

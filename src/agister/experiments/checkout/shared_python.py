@@ -53,7 +53,12 @@ def refuse_after(env: Mapping[str, str], root: Path) -> None:
 def _installed_from(root: Path, env: Mapping[str, str]) -> Iterator[Path]:
     for prefix in dict.fromkeys(Path(each).parent for each in os.get_exec_path(env) if each):
         if not prefix.resolve().is_relative_to(root):
-            for metadata in prefix.glob("lib/python3*/*-packages/*.dist-info"):
-                source = origin_of(metadata)[0]
-                if source and source.resolve().is_relative_to(root):
-                    yield prefix
+            sources = map(_source_of, prefix.glob("lib/python3*/*-packages/*"))
+            if any(source and source.resolve().is_relative_to(root) for source in sources):
+                yield prefix
+
+
+def _source_of(entry: Path) -> Path | None:
+    if entry.suffix == ".egg-link":  # from `setup.py develop`, which older pips run
+        return entry.parent / read_start(entry).partition("\n")[0]
+    return origin_of(entry)[0] if entry.suffix == ".dist-info" else None
