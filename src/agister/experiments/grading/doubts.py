@@ -13,9 +13,10 @@ from agister.experiments.model import ExperimentPlan, FrozenTask
 
 _LOADS_CODE = re.compile(
     r"(?m)\b(?:python|pytest|tox|nox|node|npm|npx|pnpm|yarn|deno|bun|ruby|rake|rspec|perl|php"
-    r"|lua|go|cargo|mvn|gradle|dotnet|mix|make|bats|source)[\d.w]*\b|(?:^|[;&|])\s*\. "
+    r"|lua|go|cargo|mvn|gradle|dotnet|mix|make|bats|source)[\d.w]*\b|(?:^|[;&|])[ \t]*\. "
 )
-_FILE_NAME = re.compile(r"[\w./-]*\w\.\w+|\b[A-Z]\w*file\b")
+_FILE_NAME = re.compile(r".*\w\.\w+|[A-Z]\w*file")
+_LONGEST_NAME = 255
 _INSTALLS_A_COPY = re.compile(r"""\bpip3? install (?:(?!-e\b|--editable)\S+ )*["']?\.(?![\w./])""")
 
 
@@ -52,7 +53,8 @@ def _of_task(task: FrozenTask, protected: Protected, trial: BaseTrial) -> Iterat
             yield f"the base's report lacks {listing(unknown, 3)}; check `grader.tests`"
     if task.setup and _INSTALLS_A_COPY.search(task.setup):
         yield "`setup` installs a copy of the base, which may be what is graded; install with -e"
-    named = {name for text in task.text.values() for name in _FILE_NAME.findall(text)}
+    words = {w.rstrip(".") for text in task.text.values() for w in re.findall(r"[\w./-]+", text)}
+    named = {word for word in words if len(word) <= _LONGEST_NAME and _FILE_NAME.fullmatch(word)}
     put_back = {name for name in named if protected.covers(name) and not _is_test(name, protected)}
     if put_back:
         yield (

@@ -10,7 +10,7 @@ from agister.experiments.model import Files
 
 MODULE_PATTERNS = ("test_*.py", "*_test.py", "tests.py")
 _TESTING = re.compile(
-    rb"(?m)^\s*(?:assert\b|(?:import|from) (?:pytest|unittest))|\.assert|TestCase"
+    rb"(?m)^[ \t]*(?:assert\b|(?:import|from) (?:pytest|unittest))|\.assert|TestCase"
 )
 
 
@@ -40,4 +40,4 @@ def _is_named_like_a_test(name: str) -> bool:
 
 def _import_of(name: str) -> re.Pattern[bytes]:
     module = re.escape(posixpath.basename(name).removesuffix(".py"))
-    return re.compile(rf"(?m)^\s*(?:from|import) [\w., ]*\b{module}\b".encode())
+    return re.compile(rf"(?m)^[ \t]*(?:from|import) [\w., ]*\b{module}\b".encode())
