@@ -12,7 +12,6 @@ from agister.experiments.checkout.confinement import Confinement, confinement
 from agister.experiments.checkout.repository import make_checkout
 from agister.experiments.grading.admission import refuse_bad_graders
 from agister.experiments.grading.grade import grade
-from agister.experiments.grading.patterns import USUAL_PATTERNS
 from agister.experiments.model import (
     PLAN_SCHEMA,
     ExperimentPlan,
@@ -51,9 +50,7 @@ class GradedTask:
             for name, text in (hidden or {}).items()
         }
         own = {key: fields.pop(key) for key in ("keep", "tests", "timeout") if key in fields}
-        grader = FrozenGrader(
-            command=command, files=files, restore=[*USUAL_PATTERNS], **{"timeout": 120.0, **own}
-        )
+        grader = FrozenGrader(command=command, files=files, **{"timeout": 120.0, **own})
         self.task = FrozenTask(name="t", tree=tree, grader=grader, **fields)
         variants = [FrozenVariant(name="v", command="true", sandbox=sandbox)]
         sealed = Sealed(

@@ -48,7 +48,7 @@ class FrozenGrader(Struct, frozen=True, kw_only=True, omit_defaults=True):
     command: str
     timeout: float
     files: Files = {}
-    restore: list[str] = []  # patterns of the paths that are put back, the usual ones included
+    restore: list[str] = []  # patterns of the paths that are put back, besides the usual ones
     keep: list[str] = []  # patterns of those that are not, after all
     tests: list[str] = []  # each must be reported as passed
 

@@ -96,7 +96,7 @@ def test_no_call_is_shared_across_a_difference_that_its_key_lacks(box):
 
     done = run(box, "--parallel", 2)
 
-    assert [name for name, (count,) in shared(done).items() if count] == ["twin"]
+    assert [name for name, (count,) in shared(done).items() if count] == ["talks", "twin"]
     assert [name for name, (passed, _) in scores(done).items() if passed] == ["hinted"]
     assert receipts(done)["needs_tag"][0].status == "completed"
 

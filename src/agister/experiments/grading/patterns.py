@@ -35,6 +35,7 @@ CONFIGURATION_PATTERNS = (
     *(".golangci.*", "clippy.toml", ".clippy.toml", ".rubocop*.yml", ".shellcheckrc"),
     *(".pre-commit-config.yaml", ".prettierignore", "phpstan*.neon*"),
 )
+# No plan holds these, or a release that adds one would make every stored attempt anew.
 USUAL_PATTERNS = (*TEST_PATTERNS, *CONFIGURATION_PATTERNS)
 
 _PIECE = re.compile(r"(?<![^/])\*\*/|(?<![^/])\*\*$|\*+|\?|\[!?[\w.-]+\]|.", re.DOTALL)

@@ -12,7 +12,7 @@ from agister.experiments.bundle import Bundle
 from agister.experiments.grading.commands import runs_pytest, scripts_run
 from agister.experiments.grading.junit import VARIABLE
 from agister.experiments.grading.lookalikes import MODULE_PATTERNS, program_modules
-from agister.experiments.grading.patterns import exactly, is_test_path, matches
+from agister.experiments.grading.patterns import USUAL_PATTERNS, exactly, is_test_path, matches
 from agister.experiments.model import Files, FrozenTask
 
 CODE = (".sh", ".bash", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".go", ".rs")
@@ -95,14 +95,14 @@ class Protected:
 
         An old one is judged as it is in the base, so that no attempt can make a test one of them.
         """
-        others = [pattern for pattern in self._grader.restore if pattern not in MODULE_PATTERNS]
+        others = [*(p for p in USUAL_PATTERNS if p not in MODULE_PATTERNS), *self._grader.restore]
         own = {*self.scripts, *self._grader.files}
         free = {name for name in names if not (name in own or matches(others, name))}
         old = program_modules(self.bundle, free & self.base.keys(), self.base)
         return old | program_modules(self.bundle, free - self.base.keys(), self.base | written)
 
     def _is_listed(self, name: str) -> bool:
-        patterns = (self._grader.restore, self._expected)
+        patterns = (USUAL_PATTERNS, self._grader.restore, self._expected)
         return name in self.scripts or any(matches(each, name) for each in patterns)
 
     def _shadows_a_module(self, name: str) -> bool:

@@ -8,7 +8,6 @@ from agister.engine.workspace.command_scripts import read_start
 from agister.experiments.checkout.commits import freeze_commit
 from agister.experiments.checkout.names import require_plain_name
 from agister.experiments.checkout.selections import freeze_selection
-from agister.experiments.grading.patterns import USUAL_PATTERNS
 from agister.experiments.model import Files, FrozenGrader, FrozenTask, frozen_sandbox
 from agister.experiments.prepare.originals import Originals
 from agister.experiments.prepare.scripts import freeze_scripts, texts_in
@@ -44,7 +43,7 @@ def freeze_task(
             command=task.grader.command,
             timeout=task.grader.timeout or GRADER_TIMEOUT,
             files=grading.copied | placed,
-            restore=[*USUAL_PATTERNS, *task.grader.restore],
+            restore=task.grader.restore,
             keep=task.grader.keep,
             tests=task.grader.tests,
         ),
