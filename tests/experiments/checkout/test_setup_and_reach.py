@@ -164,8 +164,8 @@ def test_each_way_past_the_sandbox_is_a_reason(box, bundle, monkeypatch):
     assert reason() == f"the project is installed from another clone, {box.notes}"
     shutil.rmtree(release)
 
-    box.one_call(sandbox={"domains": ["pypi.org"]})
-    assert "reach pypi.org" in reason()
+    box.one_call(sandbox={"domains": ["packages.example.com"]})
+    assert "reach packages.example.com" in reason()
     box.one_call(mcp=["search"])
     server = {"url": "http://127.0.0.1:1/mcp", "grants": ["repository.read"]}
     box.settings({"agents/a.yaml": {"runtime": "opencode"}, "mcp/search.yaml": server})
