@@ -126,3 +126,21 @@ def test_a_variant_that_needs_its_session_goes_first(box):
 
     assert shared(done) == {"plain": [1], "goes_on": [0]}
     assert "took every call" not in done.err
+
+
+def test_a_shared_call_brings_its_folders_and_leaves_a_stale_product_stale(box):
+    tiny_repository(box)
+    base = box.commit({".gitignore": "built\nold/\n.agister/\n"})
+    work = "rm -r old; mkdir -p new/empty; touch -t 200001010000 built; echo 42 > source"
+    layer(box, {"agents/works.yaml": program(work)})
+    then = "mkdir old && test -d new/empty && cp $(find source -newer built) answer.txt"
+    steps = [ask("work", "works", **WRITER), {"run": then, **WRITER}]
+    variants = workflows(box, one=steps, two=[*steps, {"run": "true"}])
+    write_experiment(box, [task(base, setup="mkdir -p old/inner; touch old/inner/x")], variants)
+
+    done = run(box)
+
+    assert (shared(done), scores(done)) == (
+        {"one": [0], "two": [1]},
+        {"one": (1, 1), "two": (1, 1)},
+    )
