@@ -56,6 +56,8 @@ TEST = """
         with raises(shop.TooLong, match="line is too long"):
             shop.load(sorted("some other words"), strict=True, lazy=True)
         main("--dry-run")
+        helper = 1
+        strict = helper
 """
 
 

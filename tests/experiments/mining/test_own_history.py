@@ -13,7 +13,8 @@ import pytest
 from support.mining import scores, use_replay_variants
 
 ROOT = Path(__file__).parents[3]
-SINCE, UNTIL = "8c41ffbe^", "a10129c1"  # commits whose tests are quick
+# Commits whose tests are quick. Both come before the release ab7f6bf, so their ids are fixed.
+SINCE, UNTIL = "8c41ffbe^", "a10129c1"
 TESTS = ".venv/bin/python -m pytest -q -k 'not sweep'"
 
 

@@ -18,6 +18,9 @@ _DEFINED = (
     r"|(?:^|[\n{{(,.])[ \t]*{0}\??(?: *=(?!=)|:)"
     r"|\b(?:def|function|func|fn)\b[^\n]*[(,] *{0}\b|(?<![\w.]){0}\([^\n]*\) *\{{"
 )
+# A test's own variable or helper only happens to be named as one of the fix's, which is a hint.
+_BOUND = r"(?m)^[ \t]*(?:(?:const|let|var) +)?{0} :?= |\b(?:def|function) +{0}\b"
+_PASSED_ON = r"[.\"']{0}\b|\b{0}(?:=(?!=)|:)|\bimport\b.*\b{0}\b|\{{[^}}\n]*\b{0}\b"
 
 
 def new_names(
@@ -31,7 +34,7 @@ def new_names(
     names = [
         name
         for name in dict.fromkeys(_NAME.findall(tested))
-        if name in modules or (name in in_fix and re.search(_DEFINED.format(re.escape(name)), fix))
+        if name in modules or (name in in_fix and _is_interface(name, fix, tested))
     ]
     quoted = dict.fromkeys(double or single for double, single in _QUOTED.findall(tested))
     messages = [text for text in quoted if _MESSAGE.fullmatch(text) and text in fix]
@@ -48,6 +51,13 @@ def new_names(
 def with_names(brief: str, names: list[str]) -> str:
     listed = ", ".join(f"`{name}`" for name in names)
     return f"{brief}\n\nThe tests expect these new names and texts: {listed}." if names else brief
+
+
+def _is_interface(name: str, fix: str, tested: str) -> bool:
+    def found(pattern: str, text: str) -> bool:
+        return bool(re.search(pattern.format(re.escape(name)), text))
+
+    return found(_DEFINED, fix) and (not found(_BOUND, tested) or found(_PASSED_ON, tested))
 
 
 def _source(bundle: Bundle, files: Files, paths: list[str]) -> str:
