@@ -70,3 +70,36 @@ def test_what_may_fail_every_attempt_is_warned_of(new_task):
         assert words in warning
     assert "`grader.timeout`" in new_task({}, "sleep 60", timeout=0.05).admit()[0]
     assert new_task({}, "test -e done", setup="echo pip install -e .").admit() == []
+
+
+def test_a_file_that_the_base_cannot_import_may_be_skipped_but_not_by_the_attempt(box, new_task):
+    box.program("pytest", 'cp report "$AGISTER_JUNIT"; ! grep -q error report')
+    base = '<s><testcase name="t"><error/></testcase><testcase name="u"><error/></testcase></s>'
+    task = new_task({"report": base, "a.py": "from unittest import SkipTest\n"}, "pytest")
+    task.admit()
+    skipped = '<testcase classname="t" name="b"><skipped/></testcase><testcase name="u"><skipped/>'
+    fix = f"""echo '<s><testcase classname="t" name="a"/>{skipped}</testcase></s>' > report"""
+    assert task.attempt(f"{fix}; echo 'x = 1' >> a.py").reason is None
+    reason = task.attempt(f"{fix}; echo 'def f(): raise SkipTest' >> a.py").reason
+    assert reason == "these tests did not pass: t::b (skipped), u (skipped)"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("runner", ["doctest", "pytest --doctest-modules"])
+def test_a_doctest_that_failed_keeps_its_examples(new_task, runner):
+    code = 'def f():\n """\n >>> f()\n 2\n """\n return 1\ndef g():\n """\n >>> 7\n 7\n """\n'
+    task = new_task({"a.py": code}, f"python3 -m {runner} a.py")
+    task.admit()
+    edit = "sed '{}' a.py > new; mv new a.py".format
+    assert task.attempt(edit("s/2/1/")).reason == "it changed the examples of a.f, which had failed"
+    assert task.attempt(edit("s/1/2/; s/7/8/")).reason is None
+
+
+def test_a_package_named_like_expected_output_and_tests_yet_to_come_are_the_work(box, new_task):
+    task = new_task({"expected_goals/__init__.py": "x = 1"}, "grep -r 2 expected_goals")
+    assert task.attempt("echo 'x = 2' > expected_goals/__init__.py").reason is None
+    box.program("pytest", 'echo "error: unrecognized arguments: $1"; exit 4')
+    new_task({}, "pytest --doctest-modules").admit()
+    new_task({}, "pytest --shuffle", text={"brief": "Add --shuffle to the plugin"}).admit()
+    with pytest.raises(AgisterError, match="the grader runs no test"):
+        new_task({}, "pytest --shufle", text={"brief": "Add --shuffle to the plugin"}).admit()

@@ -23,6 +23,7 @@ from agister.experiments.grading.checks import Checked
 from agister.experiments.grading.commands import has_checking_name
 from agister.experiments.grading.copy import Site
 from agister.experiments.grading.doubts import doubts_about
+from agister.experiments.grading.evasions import failed_doctests
 from agister.experiments.grading.grade import Grading
 from agister.experiments.grading.patterns import is_test_path
 from agister.experiments.grading.placing import place_all
@@ -99,15 +100,21 @@ async def _try_base(grading: Grading, folder: Path) -> BaseTrial:
         raise BadGrader(task, problem, log, fix)
     results = junit.read_junit(report) if (report := folder / junit.REPORT).exists() else {}
     may_add_tests = task.grader.keep or any(map(is_test_path, task.outputs))
+    may_add_tests = may_add_tests or "--doctest" in task.grader.command
     if not (results or may_add_tests or task.name in grading.site.plan.origin.solutions):
         _require_tests(task, first.result.exit_code, folder / first.result.log)
     timed_out = any(checked.result.timed_out for checked in grading.checked)
-    return BaseTrial(results=results, timed_out=timed_out)
+    doctests = failed_doctests((folder / first.result.log).read_text(errors="replace"))
+    return BaseTrial(results=results, timed_out=timed_out, doctests=doctests)
 
 
 def _require_tests(task: FrozenTask, exit_code: int | None, log: Path) -> None:
     """Raise if the runner found no test. It never will, since an attempt's own are removed."""
-    if exit_code in (4, 5) and _NO_TESTS.search(_log_text(log)):
+    text = _log_text(log)
+    unknown = re.search(r"unrecognized arguments: (--[\w-]+)", text)
+    if unknown and any(unknown[1] in each for each in task.text.values()):
+        return  # the task is to add that option, as to a plugin
+    if exit_code in (4, 5) and _NO_TESTS.search(text):
         fixes = (
             "correct its command, or add the tests to `grader.files`",
             "give a `solution` that shows it to pass",
@@ -178,6 +185,8 @@ def _write_commit(root: str, commit: str, temp: Path) -> None:
 def _solution_fixes(task: FrozenTask, result: Grade) -> Iterator[str]:
     if needed := [name for name in result.restored if name not in task.grader.files]:
         yield f"list in `grader.keep` what it needs of the files put back ({listing(needed)})"
+    if "changed the examples" in (result.reason or ""):
+        yield "list their file in `grader.keep` if the task is to change them"
     yield "correct the grader or `solution`"
 
 

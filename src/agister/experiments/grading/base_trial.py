@@ -17,14 +17,27 @@ CLEARED = "cleared"  # in a bundle: what is known of the graders that were found
 class BaseTrial(Struct, frozen=True, kw_only=True):
     results: dict[str, Result] = {}
     timed_out: bool = False
+    doctests: list[str] = []  # that failed, as its log has them
 
-    def evaded(self, results: Mapping[str, Result], *, names_hold: bool) -> dict[str, str]:
+    def failed_names(self) -> set[str]:
+        """Name the tests that failed, without their classes."""
+        failed = (test for test, result in self.results.items() if result == "failed")
+        return {*self.doctests, *(test.rpartition("::")[2] for test in failed if "::" in test)}
+
+    def evaded(
+        self, results: Mapping[str, Result], *, names_hold: bool, adds_a_skip: bool
+    ) -> dict[str, str]:
         """Return `skipped` or `missing` for each test that failed on the base, and is so now.
 
-        `names_hold` is false for a runner that may report a failed build as a test.
+        `names_hold` is false for a runner that may report a failed build as a test. If the attempt
+        `adds_a_skip`, only what the base skipped may be skipped.
         """
         failed = [test for test, result in self.results.items() if result == "failed"]
-        evaded = {test: "skipped" for test in failed if results.get(test) == "skipped"}
+        # A file that pytest could not import may, once it can, skip itself for a missing package.
+        held = [test for test in failed if "::" in test or not names_hold]
+        if adds_a_skip:
+            held = [test for test in results if self.results.get(test) != "skipped"]
+        evaded = {test: "skipped" for test in held if results.get(test) == "skipped"}
         if not names_hold:
             return evaded
         present = _with_groups(results)

@@ -50,6 +50,7 @@ class Checks:
         self._redact = Redactor(os.environ).redact_all
         self._probe = copy.programs.probe_runner(Limits())
         self.results: dict[str, junit.Result] = {}  # of the grader's report
+        self.adds_a_skip = False  # the attempt's code, once it is in the copy
 
     @property
     def commands(self) -> list[tuple[str, str]]:
@@ -164,7 +165,7 @@ class Checks:
         others = junit.not_passed(wanted, results) if wanted else self._failed_tests()
         if not wanted and (base := read_trial(self._protected.bundle, self._task)):
             is_pytest = self._protected.reporting(command) == "pytest"
-            others |= base.evaded(results, names_hold=is_pytest)
+            others |= base.evaded(results, names_hold=is_pytest, adds_a_skip=self.adds_a_skip)
         if others:
             return self._named(others)
         return (

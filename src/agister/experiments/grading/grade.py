@@ -18,6 +18,7 @@ from agister.experiments.bundle import Bundle
 from agister.experiments.checkout.confinement import Confinement, confinement
 from agister.experiments.checkout.setup import require_own_code
 from agister.experiments.grading import junit
+from agister.experiments.grading.base_trial import read_trial
 from agister.experiments.grading.changes import (
     CHANGES,
     Changes,
@@ -28,6 +29,7 @@ from agister.experiments.grading.changes import (
 from agister.experiments.grading.checks import Checked, Checks
 from agister.experiments.grading.copy import GradingCopy, Site, grading_copy
 from agister.experiments.grading.early_exit import loaders
+from agister.experiments.grading.evasions import adds_a_skip, edited_doctests
 from agister.experiments.grading.patterns import matches
 from agister.experiments.grading.placing import lay_changes, place_all
 from agister.experiments.grading.protected import CODE, Protected
@@ -125,6 +127,10 @@ class Grading:
             )
         )
         outputs = await in_thread(lambda: self._keep_outputs(changes, restored, folder))
+        is_free = self.protected.is_kept
+        names = changes.written.keys() - {*restored}
+        laid = {name: changes.written[name] for name in names if not is_free(name)}
+        checks.adds_a_skip = await in_thread(lambda: adds_a_skip(bundle, self.protected.base, laid))
         failures = []
         for number in range(len(checks.commands)):
             self.checked.append(checked := await checks.run(number))
@@ -134,9 +140,9 @@ class Grading:
                 break
         if missing := _missing_outputs(self.task, outputs):
             failures.append(f"it left no {listing(missing, 3)}")
-        if not failures and await self._exits_when_loaded(
-            checks, changes.written.keys() - {*restored}
-        ):
+        if not failures and (edited := await in_thread(lambda: self._edited_doctests(laid))):
+            failures.append(f"it changed the examples of {listing(edited, 3)}, which had failed")
+        if not failures and await self._exits_when_loaded(checks, names):
             failures.append("its code exits 0 as soon as the tests load it")
         return Grade(
             outcome="failed" if failures else "passed",
@@ -145,6 +151,11 @@ class Grading:
             outputs=outputs,
             restored=restored,
         )
+
+    def _edited_doctests(self, laid: Files) -> list[str]:
+        trial = read_trial(self._bundle, self.task)
+        failed = trial.failed_names() if trial else ()
+        return sorted({*edited_doctests(self._bundle, self.protected.base, laid, failed)})
 
     async def _exits_when_loaded(self, checks: Checks, changed: set[str]) -> bool:
         if not any(name.endswith(CODE) for name in changed):

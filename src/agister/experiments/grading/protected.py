@@ -28,6 +28,7 @@ _COMMENT = re.compile(r"(?m)^[ \t]*#.*")
 _EXPECTED = re.compile(  # data or a folder, unlike golden_ratio.c
     r"(?i)(?:.*[/._-])?(?:expected|golden)(?:[/_-][\w/-]*)?(?:\.(?:txt|out|json|csv|ya?ml|xml|html))?"
 )
+_PACKAGE_FILES = ("__init__.py", "pyproject.toml", "package.json", "Cargo.toml", "go.mod")
 _MODULE_ENDINGS = (".py", ".so")
 
 
@@ -48,6 +49,7 @@ class Protected:
             exactly(path)
             for path in named
             if any(f"{n}/".startswith(f"{path}/") for n in self.base)
+            and not any(f"{path}/{code}" in self.base for code in _PACKAGE_FILES)
         ]
         folders = {"", "src", "lib", *map(posixpath.dirname, [*self.scripts, *task.grader.files])}
         self._import_folders = {f for f in folders if not f or f"{f}/__init__.py" not in self.base}
