@@ -109,10 +109,26 @@ def test_a_changed_original_is_named_and_other_attempts_carry_over(box, monkeypa
 
     (box.repo / ".agister/graders/check.sh").chmod(0o755)
     box.git("branch", "-f", "start", box.commit({"new.txt": "\n"}))
-    assert refusal().startswith(".agister/graders/check.sh, new.txt, the base of task answer (")
+    assert refusal().startswith(".agister/graders/check.sh, new.txt (new to the plan), the base")
     box.git("branch", "-D", "start")
     failed = box.cli("experiment", "prepare", "trial", code=64)
     assert "trial.yaml:5: tasks[0].base: 'start' is not a commit" in failed.err
+
+
+@pytest.mark.slow
+def test_a_shipped_workflow_is_warned_of_as_it_will_run_and_is_never_called_changed(box):
+    base = tiny_repository(box)
+    layer(box, {"verifies/repo.yaml": {"command": "true"}})
+    shipped = {"one": {"workflow": "implement_claude"}}
+    write_experiment(box, [task(base)], shipped, sandbox=False)
+    assert "network" in box.cli("experiment", "prepare", "trial").err
+    write_experiment(box, [task(base)], shipped, sandbox=None)
+    done = box.cli("experiment", "prepare", "trial", "--json")
+    assert ("network" in done.err) != done.json["sandbox"]["works"]
+
+    write_experiment(box, [task(base)], {"one": {"workflow": "implement_codex"}}, sandbox=None)
+    refused = box.cli("experiment", "run", "trial", code=3)
+    assert "agister: .agister/experiments/trial.yaml changed since" in refused.err
 
 
 @pytest.mark.slow

@@ -53,6 +53,47 @@ def test_a_fault_of_the_grading_and_a_moved_repository_pay_for_nothing_again(box
     box.cli("experiment", "verify", done.json["bundle"], cwd=moved)
 
 
+def test_an_outage_is_resumed_at_its_call_unless_it_lasts_or_the_workflow_went_past_it(box):
+    base = tiny_repository(box)
+    agents = {
+        "plans": program('echo paid >> "$NOTES/log"; echo done'),
+        "limited": program('test -e "$NOTES/up" || exit 75; echo 42 > answer.txt; echo done'),
+        "slow": program('test -e "$NOTES/up" || exit 75; sleep 600'),
+    }
+    layer(box, {f"agents/{n}.yaml": a | {"capacity_waits": []} for n, a in agents.items()})
+    plan, fix = ask("plan", "plans", reuse=False), ask("fix", "limited", **WRITER)
+    past = ask("try", "limited", on_failure="continue")
+    variants = workflows(
+        box, cut=[plan, fix], past=[plan, past, fix], late=[plan, ask("b", "slow")]
+    )
+    write_experiment(box, [task(base)], variants, timeout="3s")
+
+    first = run(box, code=1)
+    assert (first.json["invocation"]["faults"], len(checkouts(box))) == (3, 2)
+    assert [name for name, made in receipts(first).items() if made] == ["past"]
+    given_up = [len(receipts(run(box, "--variant", "cut", code=1))["cut"]) for _ in range(4)]
+    assert (given_up, len(logged(box))) == ([0, 0, 1, 1], 4)
+    (box.notes / "up").touch()
+    done = run(box, "--variant", "cut", "--variant", "late", code=1)
+
+    assert (scores(done)["cut"], len(logged(box)), checkouts(box)) == ((1, 1), 4, [])
+    assert "ran out after an outage" in receipts(done)["late"][0].grade.reason
+    box.cli("experiment", "verify", NAME)
+
+
+def test_a_cost_limit_warns_once_of_a_cli_that_turns_out_to_report_no_cost(box):
+    tiny_experiment(box, {"good": VARIANTS["good"]}, repeats=2)
+    layer(box, {"agents/fixer.yaml": {"runtime": "claude-code"}})
+    answer = '{"type": "result", "subtype": "success", "is_error": false, "result": "done"}'
+    box.program(
+        "claude", f"test $1 = --version && exec echo 2.1.0; cat >/dev/null; echo '{answer}'"
+    )
+
+    done = run(box, "--max-cost", 1)
+
+    assert done.err.count("cannot hold variant good, since agent fixer reports no cost") == 1
+
+
 def test_a_full_disk_stops_at_once_and_its_attempt_is_resumed(box):
     (disk := box.root / "disk").mkdir()
     unshare = [shutil.which("unshare"), "--map-root-user", "--mount", "sh", "-c"]

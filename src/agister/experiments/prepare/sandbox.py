@@ -9,8 +9,11 @@ from msgspec import Struct
 from agister.experiments.bundle import Bundle
 from agister.experiments.checkout.confinement import confinement
 from agister.experiments.checkout.reach import within_reach
-from agister.experiments.model import ExperimentPlan, Slot
+from agister.experiments.model import ExperimentPlan, FrozenVariant, Slot
+from agister.experiments.prepare.freezing import Source
 from agister.experiments.prepare.request import frozen_request
+from agister.plan.resolver import Resolver
+from agister.plan.sandbox.rules import Stated
 
 
 class SandboxForecast(Struct, frozen=True, kw_only=True):
@@ -35,3 +38,25 @@ def sandbox_forecast(bundle: Bundle, plan: ExperimentPlan, home: Path) -> Sandbo
     return SandboxForecast(
         works=problem is None, required=required, problem=problem, fix=fix, within_reach=reasons
     )
+
+
+def settings_warnings(
+    source: Source, bundle: Bundle, plan: ExperimentPlan, home: Path
+) -> list[str]:
+    """Return the settings' warnings as they hold for the attempts. Call it outside an event loop.
+
+    A sandbox takes away some of what a tool grants beyond `tools.allow`.
+    """
+
+    def warnings_of(variant: FrozenVariant, sandbox: Stated) -> list[str]:
+        if variant.workflow is None:
+            return []
+        settings = source.resolved.variants[variant.name].settings
+        resolver = Resolver(settings, variant.agents, models=variant.models, sandbox=sandbox)
+        return [*map(str, resolver.workflow(variant.workflow)[1].warnings)]
+
+    bare = {text for each in plan.sealed.variants for text in warnings_of(each, False)}
+    confined = [text for each in plan.sealed.variants for text in warnings_of(each, each.sandbox)]
+    if bare == {*confined} or asyncio.run(confinement(bundle, plan, home)).trouble:
+        return source.warnings
+    return [*dict.fromkeys([*(text for text in source.warnings if text not in bare), *confined])]

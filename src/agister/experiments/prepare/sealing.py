@@ -1,6 +1,7 @@
 """Seal an experiment's plan, and tell whether its originals still give that plan."""
 
 import asyncio
+import os
 from collections.abc import Callable
 from pathlib import Path
 from threading import current_thread, main_thread
@@ -19,10 +20,12 @@ from agister.experiments.model import ExperimentPlan
 from agister.experiments.prepare.finding import require_experiment
 from agister.experiments.prepare.freezing import freeze, read_experiment, writing
 from agister.experiments.prepare.moved import take_over_attempts
+from agister.experiments.prepare.sandbox import settings_warnings
 from agister.experiments.prepare.variants import FOLLOWS_PATH
 from agister.experiments.prepare.warnings import plan_warnings
 from agister.experiments.reading import DamagedBundle, NewerBundle
 from agister.experiments.store import ExperimentStore
+from agister.settings.shipped import EXAMPLES
 
 Warn = Callable[[str], None]
 _SHORTEST_DIGEST = 12
@@ -49,7 +52,7 @@ def prepare(
         moved = [] if bundle.has_plan() else take_over_attempts(bundle, plan, home)
         bundle.add_plan(plan)
     of_plan = plan_warnings(bundle, plan, source.resolved)
-    for warning in (*source.warnings, *of_plan, *of_graders, *moved):
+    for warning in (*settings_warnings(source, bundle, plan, home), *of_plan, *of_graders, *moved):
         warn(warning)
     return bundle, plan
 
@@ -97,6 +100,11 @@ def changed_originals(earlier: ExperimentPlan, later: ExperimentPlan) -> list[st
         old.kinds.items() ^ new.kinds.items()
     )
     paths = sorted({path for path, _ in differing})
+    # A plan also gains and loses untouched files, as when a variant names another workflow.
+    kept = [p for p in paths if p in old.originals and p in new.originals]
+    gone = [p for p in paths if p not in new.originals and not os.path.lexists(Path(root, p))]
+    added = [p for p in paths if p not in old.originals and not Path(p).is_relative_to(EXAMPLES)]
+    paths = [*kept, *gone, *(f"{path} (new to the plan)" for path in added)] or paths
     was, now = (
         {each.settings.get(FOLLOWS_PATH) for each in plan.sealed.variants} - {None}
         for plan in (earlier, later)

@@ -20,6 +20,7 @@ from agister.experiments.running.endings import (
     is_disk_full,
     is_for_lack_of_room,
     is_out_of_share,
+    outage_to_outlast,
     was_stopped,
 )
 from agister.experiments.running.folders import end_processes, owner_of, remove_work, work_folder
@@ -88,7 +89,7 @@ class Attempt:
         """Return the runs in its checkout, once the last of them has ended for good."""
         own_cap = self._slot.variant.max_cost_usd
         runs = await self._earlier_runs()
-        while not (runs and _is_final(runs[-1].record, own_cap)):
+        while not (runs and _is_final(runs, own_cap)):
             self._setting.cap.check()
             used = cost_alone(self._stored, runs).known_usd
             if (resumed := _run_to_resume(runs, self._stored.run_ids)) is None:
@@ -103,6 +104,8 @@ class Attempt:
                 return None
             if (error := run.record.result.error) and is_for_lack_of_room(error):
                 raise Postponed(message_of(error, {}), stops_all=True)
+            if outage := outage_to_outlast(runs):
+                raise Postponed(message_of(outage, {}))
             is_stuck = cost_alone(self._stored, runs).known_usd <= used
             if is_stuck and is_out_of_share(run.record, own_cap):  # too little is left for a turn
                 raise OutOfMoney
@@ -149,6 +152,10 @@ class Attempt:
             self.has_run = True
             record = await self._follow(request)
             cap.note_attempt(self._stored.spent.known_usd)
+        if cap.is_set:  # a CLI that usually reports its cost may not, as for an unpriced model
+            ended = (call for call in record.calls if call.status == "completed" and call.turns)
+            for agent in {call.agent for call in ended if call.result.cost.usd is None}:
+                setting.progress.warn_of_no_cost(self._slot, f"agent {agent}")
         return RunFolder(record, Store(setting.home).folder(record.run_id))
 
     async def _follow(self, request: Request) -> Record:
@@ -212,7 +219,10 @@ class Attempt:
         return receipt
 
 
-def _is_final(record: Record, own_cap: float | None) -> bool:
+def _is_final(runs: list[RunFolder], own_cap: float | None) -> bool:
+    if outage_to_outlast(runs):
+        return False
+    record = runs[-1].record
     is_refused_resume = record.request.resume is not None and record.in_place is None
     is_cut_off = was_stopped(record) or is_for_lack_of_room(record.result.error)
     return not (is_refused_resume or is_cut_off or is_out_of_share(record, own_cap))

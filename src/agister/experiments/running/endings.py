@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from agister.common.files import MIB
+from agister.engine.replay.tolerated import gone_past
 from agister.experiments.running.queue_time import queued_seconds
 from agister.record import events
 from agister.record.errors import details_of, message_of
@@ -21,6 +22,7 @@ _NOT_THE_WORKS = ("settings", "input", "in_use", "worktree", "runtime", "baselin
 _CANNOT_BEGIN = (os.EX_TEMPFAIL, 127)  # the second is a shell's "not found"
 _FULL_DISK = 64 * MIB
 _NO_ROOM = [os.strerror(number).lower() for number in (errno.ENOSPC, errno.EDQUOT)]
+_MOST_RESUMES = 3  # of one call, after an outage
 _MOST_QUEUED = 0.1  # the part of its time that a run may lose in the queue, and time out fairly
 
 
@@ -47,6 +49,27 @@ def is_out_of_share(record: Record, own_cap: float | None) -> bool:
     return is_capped and record.request.max_cost_usd != own_cap
 
 
+def outage_to_outlast(runs: Sequence[RunFolder]) -> Error | None:
+    """Return the outage that ended the last run, if a resume would keep work and skip none.
+
+    A resume does not try again a call that the workflow went past. One that keeps ending at the
+    same call may have a session that its provider will never take.
+    """
+    last, error = runs[-1].record, runs[-1].record.result.error
+    if error is None or error.kind not in _OUTAGES:
+        return None
+    met = {call.step for call in last.calls if _met_an_outage(call)}
+    if error.step not in met or not met.isdisjoint(gone_past(last)):
+        return None
+    endings = [run.record.result.error for run in runs]
+    tries = sum(bool(e and e.kind in _OUTAGES and e.step == error.step) for e in endings)
+    calls = (call for run in runs for call in run.record.calls if not call.reused_from)
+    has_paid = last.request.resume or any(  # a person may have deleted the run that paid
+        call.turns and (call.status == "completed" or call.result.cost.known_usd) for call in calls
+    )
+    return error if has_paid and tries <= _MOST_RESUMES else None
+
+
 def fault_in(runs: Sequence[RunFolder], home: Path) -> Error | None:
     """Return the error that says nothing of the variant, in a run or the last of its resumes.
 
@@ -61,8 +84,8 @@ def fault_in(runs: Sequence[RunFolder], home: Path) -> Error | None:
         return error
     if _timed_out_in_a_wait(runs[-1]):
         return Error("capacity", "its time ran out while it waited for capacity")
-    if _timed_out_after_a_queue(runs):
-        return Error("capacity", "its time ran out after a long wait in the home's queue")
+    if _timed_out_after_a_delay(runs):
+        return Error("capacity", "its time ran out after an outage or a long wait for capacity")
     if error and error.kind == "storage" and is_disk_full(home):
         return error
     if error is None or any(_has_worked(call) for run in runs for call in run.record.calls):
@@ -84,11 +107,13 @@ def _timed_out_in_a_wait(run: RunFolder) -> bool:
     return bool(waiting & late)
 
 
-def _timed_out_after_a_queue(runs: Sequence[RunFolder]) -> bool:
+def _timed_out_after_a_delay(runs: Sequence[RunFolder]) -> bool:
     error = runs[-1].record.result.error
     limit = details_of(error).limit if error and error.kind == "timeout" else None
     if limit is None or limit.scope != "run":
         return False
+    if any(_met_an_outage(call) for run in runs for call in run.record.calls):
+        return True  # a CLI retries for minutes before it gives up, and a resume counts those
     return sum(map(queued_seconds, runs)) > _MOST_QUEUED * limit.value
 
 

@@ -151,4 +151,4 @@ def _warn_of(setting: Setting, slot: Slot, plan: Plan) -> None:
     silent = silent_agents(plan)
     if setting.cap.is_set and (silent or slot.variant.command):
         who = f"agent {listing(silent)}" if silent else "its command"
-        warn(f"--max-cost cannot hold variant {name}, since {who} reports no cost")
+        setting.progress.warn_of_no_cost(slot, who)

@@ -22,6 +22,7 @@ class Progress:
         self.summary = summary
         self.say: Observer = observer or (lambda _: None)
         self.postponed: set[str] = set()  # the keys of slots with a fault, and no receipt for it
+        self._unheld: set[str] = set()
         self._total = 0
 
     def begin(self, total: int, pending: int) -> None:
@@ -33,6 +34,11 @@ class Progress:
         if message not in self.summary.warnings:  # every attempt would repeat it
             self.summary.warnings.append(message)
             self.say(f"warning: {message}")
+
+    def warn_of_no_cost(self, slot: Slot, who: str) -> None:
+        if (name := slot.variant.name) not in self._unheld:
+            self._unheld.add(name)
+            self.warn(f"--max-cost cannot hold variant {name}, since {who} reports no cost")
 
     def note(self, slot: Slot, text: str) -> None:
         self.say(f"{' ' * len(self._position())} {name_of(slot)}: {text}")

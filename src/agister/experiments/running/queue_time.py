@@ -1,4 +1,4 @@
-"""The time that a run lost in the home's queue, which says nothing of its variant."""
+"""The time that a run lost in the home's queue or at a usage limit, through no fault of its own."""
 
 from contextlib import suppress
 from datetime import datetime
@@ -10,7 +10,7 @@ from agister.record.run_folder import RunFolder
 
 
 def queued_seconds(run: RunFolder) -> float:
-    """Add up the time in which a turn was queued, and none of the run's own was live."""
+    """Add up the time in which a turn waited to start, and none of the run's own was live."""
     queued: set[str | None] = set()
     live: set[str | None] = set()
     total = before = 0.0
@@ -20,7 +20,7 @@ def queued_seconds(run: RunFolder) -> float:
             if queued and not live:
                 total += now - before
             before = now
-            if isinstance(event, events.TurnQueued):
+            if isinstance(event, events.TurnQueued | events.CapacityWait):
                 queued.add(event.step)
             elif isinstance(event, events.TurnStarted):
                 queued.discard(event.step)
