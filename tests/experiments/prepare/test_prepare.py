@@ -132,6 +132,19 @@ def test_a_shipped_workflow_is_warned_of_as_it_will_run_and_is_never_called_chan
 
 
 @pytest.mark.slow
+def test_only_a_grader_that_may_run_the_agents_code_is_warned_of(box):
+    base = tiny_repository(box)
+    commands = {
+        "reads": "test -f go.mod && grep -q python source.txt",
+        "then": "test -f go.mod && python3 main.py",
+        "inner": 'test -f go.mod && test "$(node main.js)" = 42',
+    }
+    write_experiment(box, [task(base, n, grader={"command": c}) for n, c in commands.items()])
+
+    assert "exit code grades then, inner:" in box.cli("experiment", "prepare", "trial").err
+
+
+@pytest.mark.slow
 def test_the_cost_is_what_limits_allow_and_past_runs_took_or_else_unknown(box):
     ask = {"uses": "process:capped", "agent": "fixer", "with": {"brief": "${param.brief}"}}
     loop = {"repeat": {"max": 3, "steps": [ask]}}

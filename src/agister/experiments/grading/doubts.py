@@ -15,6 +15,10 @@ _LOADS_CODE = re.compile(
     r"(?m)\b(?:python|pytest|tox|nox|node|npm|npx|pnpm|yarn|deno|bun|ruby|rake|rspec|perl|php"
     r"|lua|go|cargo|mvn|gradle|dotnet|mix|make|bats|source)[\d.w]*\b|(?:^|[;&|])[ \t]*\. "
 )
+# Its arguments may be named like a program, as in `test -f go.mod`, up to where it may start one.
+_ONLY_READS = re.compile(
+    r"(?m)(?:^|(?<=[;&|]))[ \t]*(?:! )?(?:test|\[|grep|cmp|diff|ls|wc) [^;&|`(\n]*"
+)
 _FILE_NAME = re.compile(r".*\w\.\w+|[A-Z]\w*file")
 _LONGEST_NAME = 255
 _INSTALLS_A_COPY = re.compile(r"""\bpip3? install (?:(?!-e\b|--editable)\S+ )*["']?\.(?![\w./])""")
@@ -40,7 +44,8 @@ def _may_be_exited(task: FrozenTask, protected: Protected) -> bool:
     command = task.grader.command
     if task.grader.tests or protected.reporting(command):
         return False
-    return any(map(_LOADS_CODE.search, (command, *protected.scripts_of(command).values())))
+    texts = (command, *protected.scripts_of(command).values())
+    return any(_LOADS_CODE.search(_ONLY_READS.sub("", text)) for text in texts)
 
 
 def _of_task(task: FrozenTask, protected: Protected, trial: BaseTrial) -> Iterator[str]:

@@ -70,7 +70,7 @@ def _how_to_name(typed: str, project: Project) -> str:
     names = project.settings.names("experiment")
     if name in names:
         return f"give its name alone: {name}"
-    stray = f"experiments/{name}.yaml"
-    if os.path.isfile(project.root / stray):  # noqa: PTH113 (Path raises for a long name)
-        return f"move {stray} to {FOLDER}/{stray}, and its graders into {FOLDER}/ too"
+    for stray in (f"experiments/{name}{suffix}" for suffix in DOCUMENT_SUFFIXES):
+        if os.path.isfile(project.root / stray):  # noqa: PTH113 (Path raises for a long name)
+            return f"move {stray} to {FOLDER}/{stray}, and its graders into {FOLDER}/ too"
     return suggest(name, names) if names else f"write it in {FOLDER}/experiments/NAME.yaml"
