@@ -2,7 +2,7 @@
 
 import signal
 
-from agister.engine.launcher import stop_signals
+from agister.common.processes.signals import stop_signals
 
 
 class StopSignals:

@@ -1,12 +1,12 @@
 """How a caller starts a run and keeps hold of it, wherever the run executes."""
 
 import asyncio
-import signal
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
+from agister.common.processes.signals import stop_signals
 from agister.engine.runner import Runner
 from agister.record.events import Event
 from agister.record.journal import Observer
@@ -14,12 +14,6 @@ from agister.record.mailbox import ControlMessage, post
 from agister.record.model import Record
 from agister.record.request import Request
 from agister.record.store import Store
-
-_SIGNALS: dict[int, str] = {
-    signal.SIGINT: "the run was interrupted",
-    signal.SIGTERM: "the runner was told to end",
-    signal.SIGHUP: "the terminal closed",
-}
 
 
 class RunHandle(Protocol):
@@ -100,12 +94,6 @@ class _LocalRun:
             self._recorded.set_result(record)
         if self._observer:
             self._observer(event, record)
-
-
-def stop_signals() -> dict[int, str]:
-    """Return the signals to stop at, each with its reason. Under nohup, SIGHUP stays ignored."""
-    is_nohup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN
-    return {n: why for n, why in _SIGNALS.items() if not (is_nohup and n == signal.SIGHUP)}
 
 
 def run_until_signalled(runner: Runner) -> Record:

@@ -10,7 +10,7 @@ from agister.common.errors import AgisterError, Fix, path_trouble
 from agister.common.home import state_folder
 from agister.common.locks import try_lock
 from agister.common.processes.process_tree import ProcessTree
-from agister.engine.launcher import stop_signals
+from agister.common.processes.signals import stop_signals
 from agister.engine.project import Project, project_in
 from agister.experiments.checkout.confinement import confinement_from
 from agister.experiments.mining.check import check_of

@@ -11,8 +11,8 @@ from msgspec import structs
 from agister.common.advice import agister_command_here
 from agister.common.errors import AgisterError, Fix
 from agister.common.files import hex_of
+from agister.common.processes.signals import stop_signals
 from agister.common.text import listing, shorten
-from agister.engine.launcher import stop_signals
 from agister.engine.project import project_in
 from agister.experiments.bundle import Bundle
 from agister.experiments.grading.admission import refuse_bad_graders

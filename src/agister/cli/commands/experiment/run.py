@@ -58,7 +58,8 @@ def run(args: Arguments) -> int:
 async def _run_until_signalled(
     bundle: Bundle, plan: ExperimentPlan, summary: Summary, args: Arguments
 ) -> None:
-    from agister.engine.launcher import InProcess, stop_signals
+    from agister.common.processes.signals import stop_signals
+    from agister.engine.launcher import InProcess
     from agister.experiments.running.experiment import run_experiment
 
     task = asyncio.ensure_future(
