@@ -66,7 +66,8 @@ def test_only_these_functions_make_the_path_of_a_log(functions_with):
 def test_only_the_store_asks_who_owns_a_log(functions_with):
     askers = functions_with(lambda node: name_of(node) == "is_owned")
     of_forks = ("archive/kept_forks.py", "engine/interactive/admit.py")
-    of_other_locks = (*of_forks, "delivery/goals/", "worktree/")
+    of_experiments = ("experiments/running/lock.py", "experiments/tasks/store.py")
+    of_other_locks = (*of_forks, *of_experiments, "delivery/goals/", "worktree/")
     assert {(file, name) for file, name in askers if not file.startswith(of_other_locks)} == {
         ("record/store.py", "is_live")
     }

@@ -132,7 +132,7 @@ def test_a_repository_can_only_lower_a_limit_and_an_edit_reaches_the_queue(box):
     service(box, capacity={"a": 3}, max_cost_per_day_usd=5)
 
     assert starts(box, 3)[2][0] == runs[1].id
-    assert "capacity of 2" in ps(box)["waiting"][0]["reason"]
+    wait_for(lambda: "capacity of 2" in ps(box)["waiting"][0]["reason"])
     let_go(box)
     for run in runs:
         assert "max_cost_per_day_usd cannot count it" in run.finish(0).err

@@ -155,6 +155,8 @@ def test_no_link_fork_or_later_step_brings_the_answer_into_the_sandbox(box, top)
     for refusal in ("'PLAN.md' leads outside", "answer.txt: No such file", "not a git repository"):
         (run_id,) = (name for name, log in logs.items() if refusal in log)
     limits = {"timeout": None, "max_cost_usd": None, "allow_dirty": False, "wait": False}
-    resumed = resume_request(Store(box.home), run_id, **limits)
+    store = Store(box.home)
+    Path(store.read(run_id).in_place.path).mkdir(parents=True)  # only then can it be resumed
+    resumed = resume_request(store, run_id, **limits)
     assert str(box.repo) in resumed.apart.checkouts
     assert resumed.sandbox_settings
