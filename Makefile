@@ -8,7 +8,8 @@ PIP := $(BIN)/python -m pip install --no-compile --quiet --disable-pip-version-c
 # Three workers for two cores, since the slow tests wait for about a quarter of their time.
 WORKERS ?= $(shell echo $$(($$(nproc 2>/dev/null || getconf _NPROCESSORS_ONLN) * 3 / 2)))
 PARALLEL = -n $(WORKERS) --dist worksteal
-PYTEST = $(BIN)/pytest -q $(PARALLEL)
+# With a seed in CASES_SEED, a third of each test's parametrized cases run.
+PYTEST = $(BIN)/pytest -q $(PARALLEL) $(if $(CASES_SEED),--some-cases=$(CASES_SEED))
 # Set to nothing, each command of a test starts a new Python.
 export AGISTER_TEST_PRELOAD ?= 1
 

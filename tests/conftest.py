@@ -10,6 +10,7 @@ from hypothesis import given, settings, strategies
 
 from support.box import Box, base_env, link_tools
 from support.runs import finished_run
+from support.sweeps import some_of_each_test
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
@@ -70,6 +71,18 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "start_forge" in getattr(item, "fixturenames", ()):
             item.add_marker("forge")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--some-cases", metavar="SEED", help="run a third of each test's cases")
+
+
+@pytest.hookimpl(specname="pytest_collection_modifyitems", trylast=True)
+def pytest_keep_some_cases(config, items):
+    if seed := config.getoption("--some-cases"):
+        kept = set(some_of_each_test(items, seed))
+        config.hook.pytest_deselected(items=[item for item in items if item not in kept])
+        items[:] = [item for item in items if item in kept]
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""Shorten a sweep over many like cases, when AGISTER_TEST_SAMPLE holds a seed."""
+"""Choose a seeded third of many like cases, to keep CI short."""
 
 import math
 import os
@@ -6,11 +6,20 @@ import random
 
 
 def sampled(cases, at_most=math.inf):
-    """Return all of the cases, or with a seed, a random third of them or `at_most`, in order."""
-    cases = list(cases)
+    """Return a sweep's cases, or if AGISTER_TEST_SAMPLE holds a seed, a third or `at_most`."""
     seed = os.environ.get("AGISTER_TEST_SAMPLE")
-    if not seed:
-        return cases
+    return _third(list(cases), seed, at_most) if seed else list(cases)
+
+
+def some_of_each_test(items, seed):
+    """Return a third of each test function's parametrized cases, and so at least one."""
+    by_function = {}
+    for item in items:
+        by_function.setdefault(item.nodeid.partition("[")[0], []).append(item)
+    return [item for name, cases in by_function.items() for item in _third(cases, seed + name)]
+
+
+def _third(cases, seed, at_most=math.inf):
     size = min(math.ceil(len(cases) / 3), at_most)
     chosen = random.Random(seed).sample(range(len(cases)), size)
     return [cases[index] for index in sorted(chosen)]
