@@ -103,8 +103,8 @@ def test_colours_are_found_once_and_odd_code_is_left_plain(monkeypatch):
         head = f"diff --git a/{name} b/{name}\n@@ -0,0 +1,{len(lines)} @@\n"
         return head + "".join(f"+{line}\n" for line in lines)
 
-    # Java's lexer takes quadratic time over a long run of words.
-    text = added("Odd.java", ["int " * 450] * 90) + added("a.py", ["import os"])
+    # Java's lexer takes quadratic time over comments that never end: far over its limit here.
+    text = added("Odd.java", ["/* " * 600] * 90) + added("a.py", ["import os"])
     odd, plain = diff_view(text, "key").files
     assert '<span class="tk">import</span>' in plain.rows[1].html
     assert len(odd.rows) == 91
