@@ -10,7 +10,7 @@ from agister.common.errors import AgisterError, Fix, path_trouble
 from agister.common.home import state_folder
 from agister.common.locks import try_lock
 from agister.common.processes.process_tree import ProcessTree
-from agister.common.processes.signals import stop_signals
+from agister.common.processes.signals import cancel_at_stop_signal
 from agister.engine.project import Project, project_in
 from agister.experiments.checkout.confinement import confinement_from
 from agister.experiments.mining.check import check_of
@@ -113,14 +113,7 @@ def _dropped(commit: Commit, why: Unfit) -> DroppedCommit:
 async def _until_signalled(work: Coroutine[None, None, None]) -> str | None:
     """Do the work, unless a stop signal cancels it. Return that signal's reason."""
     task, reasons = asyncio.create_task(work), list[str]()
-
-    def stop(reason: str) -> None:
-        if not reasons:  # a second cancel would cut the clearing up short
-            task.cancel()
-        reasons.append(reason)
-
-    for number, reason in stop_signals().items():
-        asyncio.get_running_loop().add_signal_handler(number, stop, reason)
+    cancel_at_stop_signal(task, reasons.append)
     with suppress(asyncio.CancelledError):
         await task
     return next(iter(reasons), None)

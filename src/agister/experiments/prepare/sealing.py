@@ -11,7 +11,7 @@ from msgspec import structs
 from agister.common.advice import agister_command_here
 from agister.common.errors import AgisterError, Fix
 from agister.common.files import hex_of
-from agister.common.processes.signals import stop_signals
+from agister.common.processes.signals import cancel_at_stop_signal
 from agister.common.text import listing, shorten
 from agister.engine.project import project_in
 from agister.experiments.bundle import Bundle
@@ -132,13 +132,8 @@ def _try_graders(bundle: Bundle, plan: ExperimentPlan, home: Path) -> list[str]:
 
     async def try_all() -> list[str]:
         task = asyncio.ensure_future(refuse_bad_graders(bundle, plan, home))
-
-        def stop() -> None:
-            if not task.cancelling():  # a second cancel would cut the clearing up short
-                task.cancel()
-
-        for number in stop_signals() if current_thread() is main_thread() else ():
-            asyncio.get_running_loop().add_signal_handler(number, stop)
+        if current_thread() is main_thread():
+            cancel_at_stop_signal(task)
         return await task
 
     try:

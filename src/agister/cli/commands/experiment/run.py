@@ -58,7 +58,7 @@ def run(args: Arguments) -> int:
 async def _run_until_signalled(
     bundle: Bundle, plan: ExperimentPlan, summary: Summary, args: Arguments
 ) -> None:
-    from agister.common.processes.signals import stop_signals
+    from agister.common.processes.signals import cancel_at_stop_signal
     from agister.engine.launcher import InProcess
     from agister.experiments.running.experiment import run_experiment
 
@@ -75,14 +75,7 @@ async def _run_until_signalled(
             summary=summary,
         )
     )
-
-    def stop() -> None:
-        if not task.cancelling():  # a second cancel would cut the clearing up short
-            print_note("stopping the attempts that are under way")
-            task.cancel()
-
-    for number in stop_signals():
-        asyncio.get_running_loop().add_signal_handler(number, stop)
+    cancel_at_stop_signal(task, lambda _: print_note("stopping the attempts that are under way"))
     try:
         await task
     except asyncio.CancelledError:
