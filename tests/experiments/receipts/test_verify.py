@@ -10,7 +10,9 @@ from agister.experiments.bundle import Bundle
 from agister.experiments.comparison.build import compare
 from agister.experiments.model import Grade, digest_of, slots_of
 from agister.experiments.reading import DamagedBundle
-from agister.experiments.receipts.verify import verify_attempt, verify_bundle
+from agister.experiments.receipts.attempt import inspect_attempt
+from agister.experiments.receipts.evidence import Evidence
+from agister.experiments.receipts.verify import verify_bundle
 from agister.experiments.receipts.write import write_receipt
 from support.experiments import (
     layer,
@@ -22,6 +24,12 @@ from support.experiments import (
 )
 from support.grading import GradedTask, enter
 from support.sweeps import sampled
+
+
+def verify_attempt(bundle, folder):
+    evidence = Evidence(bundle)
+    inspect_attempt(evidence, folder)
+    return evidence.problems
 
 
 @pytest.fixture

@@ -93,13 +93,6 @@ def verify_bundle(bundle: Bundle) -> Verification:
     )
 
 
-def verify_attempt(bundle: Bundle, folder: Path) -> list[Problem]:
-    """Check one finished attempt, with its plan and the frozen files that it rests on."""
-    evidence = Evidence(bundle)
-    inspect_attempt(evidence, folder)
-    return list(evidence.problems)
-
-
 def _check_plans(evidence: Evidence) -> ExperimentPlan | None:
     path, last = evidence.bundle.folder / "plan.json", None
     with evidence.noting():
