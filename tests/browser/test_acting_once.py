@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 from support.box import Box
 from support.waiting_calls import asking, heard, request_id
+from support.web.buttons import button
 from support.web.server import Server, serving
 from support.web.workflows import install_flows
 
@@ -24,10 +25,6 @@ def server(tmp_path_factory, tools, template):
     box.settings({"workflows/gates.yaml": {"steps": gates}})
     with serving(box) as running:
         yield running
-
-
-def button(place, name):
-    return place.get_by_role("button", name=name, exact=True)
 
 
 def posts_of(page):

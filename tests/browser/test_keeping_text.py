@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 from support.control import workflow
 from support.web.api_runs import GATE, ending_runs, install, start
+from support.web.buttons import press
 from support.web.server import serving
 
 pytestmark = pytest.mark.slow
@@ -15,10 +16,6 @@ def server(box):
     install(box)
     with ending_runs(box), serving(box) as running:
         yield running
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
 
 
 def test_a_start_form_is_whole_after_a_reload_and_after_back(box, server, visit):

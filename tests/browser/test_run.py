@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from support.box import Box, events_in
 from support.control import WRITER, ask, command, mend, workflow
+from support.web.buttons import press
 from support.web.run_pages import MARKUP, varied
 from support.web.server import serving
 
@@ -26,10 +27,6 @@ def server(tmp_path_factory, tools, template):
 def start(server, name):
     server.box.commit()
     return server.api.post("/runs", json={"workflow": name}).json()["run_id"]
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
 
 
 def test_a_live_run_is_steered_and_approved_and_its_patch_read(server, visit):

@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from support.box import Box
+from support.web.buttons import button
 from support.web.server import serving
 from support.web.workflows import MARKUP, install_flows
 
@@ -16,10 +17,6 @@ def server(tmp_path_factory, tools, template):
     install_flows(box)
     with serving(box) as running:
         yield running
-
-
-def button(place, name):
-    return place.get_by_role("button", name=name, exact=True)
 
 
 def request_shown(server, page):

@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 from support.control import WRITER, ask, command, workflow
 from support.councils import agent
 from support.web.api_runs import GATE, ending_runs, install, start
+from support.web.buttons import press
 from support.web.server import serving
 
 PHONE = {"viewport": {"width": 360, "height": 800}}
@@ -17,10 +18,6 @@ def server(box):
     install(box)
     with ending_runs(box), serving(box) as running:
         yield running
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
 
 
 def test_a_coming_node_is_held_and_told_in_every_pass(box, server, visit):

@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 
 from agister.operations.start_body import RunBody
 from support.box import Box
+from support.web.buttons import button
 from support.web.server import serving
 from support.web.workflows import install_flows
 
@@ -46,10 +47,6 @@ def server(tmp_path_factory, tools, template):
     install_flows(box)
     with serving(box) as running:
         yield running
-
-
-def button(place, name):
-    return place.get_by_role("button", name=name, exact=True)
 
 
 def save(server, body):
