@@ -310,3 +310,15 @@ blocks:
   blocks[].reason: Shown when a run is refused for it
 layer:
   prompts: '[More folders of prompts](settings.md#layer), from the directory that holds `.agister/`'
+guards:
+  instructions: The settings of [`guard instructions`](guard-instructions.md)
+
+  commits: The settings of [`guard commits`](guard-commits.md)
+
+  skills: The settings of [`guard skills`](guard-skills.md)
+
+  manifest: The settings of [`guard manifest`](guard-manifest.md)
+
+  route: The settings of [`route`](route.md)
+
+  impact: The settings of [`impact`](impact.md)

@@ -74,7 +74,7 @@ def layers_of(settings: Settings) -> list[Layer]:
 
 
 def all_refs(settings: Settings) -> list[Ref]:
-    kinds = ("goals", "exec", *FOLDERS)
+    kinds = ("goals", "exec", "guards", *FOLDERS)
     return [SERVICE, *(Ref(kind, name) for kind in kinds for name in settings.names(kind))]
 
 

@@ -22,7 +22,7 @@ from agister.settings.kept_copies import shown_value
 from agister.settings.parse.nodes import SettingsNode
 
 _AGENT_FIELDS = "runtime model model_family effort skills inherit fallback capacity_waits prices"
-_RUN_DIRECTLY = ("workflow", "council", "service", "goals", "exec", "test", "experiment")
+_RUN_DIRECTLY = ("workflow", "council", "service", "goals", "exec", "guards", "test", "experiment")
 
 
 def _state(resolution: Resolution) -> Json:

@@ -133,6 +133,10 @@ class Resolver:
                 from agister.plan.documents.exec import check_exec
 
                 check_exec(top)
+            case "guards":
+                from agister.plan.documents.guards import check_guards
+
+                check_guards(top)
             case "goals":
                 from agister.plan.documents.goals import check_goals
 

@@ -28,7 +28,7 @@ FOLDERS = {
     "skill": "skills",
 }
 WHOLE_SUFFIXES = {"prompt": ".md", "schema": ".json", "skill": "/SKILL.md"}
-SINGLES = ("service", "goals", "exec", "blocks", "layer")
+SINGLES = ("service", "goals", "exec", "guards", "blocks", "layer")
 
 
 class _VirtualPath(Protocol):

@@ -1,8 +1,9 @@
 """Patterns, the scripts that a command runs, and the names of tests."""
 
+from agister.common.path_patterns import exactly, matches
 from agister.experiments.grading.commands import deciding_script, runs_pytest
 from agister.experiments.grading.junit import not_passed
-from agister.experiments.grading.patterns import USUAL_PATTERNS, exactly, is_test_path, matches
+from agister.guards.test_names import USUAL_PATTERNS, is_test_path
 
 
 def test_patterns_match_what_git_ignores_by_them(box):

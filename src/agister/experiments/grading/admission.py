@@ -25,10 +25,10 @@ from agister.experiments.grading.copy import Site
 from agister.experiments.grading.doubts import doubts_about
 from agister.experiments.grading.evasions import failed_doctests
 from agister.experiments.grading.grade import Grading
-from agister.experiments.grading.patterns import is_test_path
 from agister.experiments.grading.placing import place_all
 from agister.experiments.grading.protected import Protected
 from agister.experiments.model import ExperimentPlan, FrozenTask, Grade, digest_of
+from agister.guards.test_names import is_test_path
 from agister.worktree.git import repository_at
 
 _LOG_LINES = 12

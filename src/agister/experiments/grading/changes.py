@@ -12,8 +12,8 @@ from msgspec import Struct
 from agister.common.errors import reason
 from agister.common.exact_text import readable
 from agister.common.files import MIB, digest, file_digest
+from agister.common.path_patterns import exactly, matches
 from agister.experiments.bundle import Bundle
-from agister.experiments.grading.patterns import exactly, matches
 from agister.experiments.model import Files, FrozenFile, FrozenTask
 from agister.worktree.git import GitError, git, join_paths, split_paths
 

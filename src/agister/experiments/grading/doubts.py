@@ -7,9 +7,9 @@ from agister.common.text import listing, one_line
 from agister.experiments.bundle import Bundle
 from agister.experiments.grading import junit
 from agister.experiments.grading.base_trial import BaseTrial, read_trial
-from agister.experiments.grading.patterns import is_test_path
 from agister.experiments.grading.protected import Protected
 from agister.experiments.model import ExperimentPlan, FrozenTask
+from agister.guards.test_names import is_test_path
 
 _LOADS_CODE = re.compile(
     r"(?m)\b(?:python|pytest|tox|nox|node|npm|npx|pnpm|yarn|deno|bun|ruby|rake|rspec|perl|php"

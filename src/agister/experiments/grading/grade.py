@@ -11,6 +11,7 @@ import msgspec
 from agister.common.errors import AgisterError, path_trouble
 from agister.common.exact_text import readable
 from agister.common.files import file_digest, write_atomically
+from agister.common.path_patterns import matches
 from agister.common.text import listing
 from agister.common.threads import in_thread
 from agister.engine.check_start.model import Obstacle
@@ -30,7 +31,6 @@ from agister.experiments.grading.checks import Checked, Checks
 from agister.experiments.grading.copy import GradingCopy, Site, grading_copy
 from agister.experiments.grading.early_exit import loaders
 from agister.experiments.grading.evasions import adds_a_skip, edited_doctests
-from agister.experiments.grading.patterns import matches
 from agister.experiments.grading.placing import lay_changes, place_all
 from agister.experiments.grading.protected import CODE, Protected
 from agister.experiments.model import ExperimentPlan, Files, FrozenTask, Grade

@@ -4,9 +4,10 @@ import posixpath
 import re
 from collections.abc import Iterable
 
+from agister.common.path_patterns import matches
 from agister.experiments.bundle import Bundle
-from agister.experiments.grading.patterns import is_test_path, matches
 from agister.experiments.model import Files
+from agister.guards.test_names import is_test_path
 
 MODULE_PATTERNS = ("test_*.py", "*_test.py", "tests.py")
 _TESTING = re.compile(

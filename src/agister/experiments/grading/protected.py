@@ -8,12 +8,13 @@ from collections.abc import Collection
 from typing import Literal
 
 from agister.common.files import MIB
+from agister.common.path_patterns import exactly, matches
 from agister.experiments.bundle import Bundle
 from agister.experiments.grading.commands import runs_pytest, scripts_run
 from agister.experiments.grading.junit import VARIABLE
 from agister.experiments.grading.lookalikes import MODULE_PATTERNS, program_modules
-from agister.experiments.grading.patterns import USUAL_PATTERNS, exactly, is_test_path, matches
 from agister.experiments.model import Files, FrozenTask
+from agister.guards.test_names import USUAL_PATTERNS, is_test_path
 
 CODE = (".sh", ".bash", ".py", ".js", ".mjs", ".cjs", ".ts", ".rb", ".go", ".rs")
 _RUNNER_MODULES = frozenset(

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from agister.common.exact_text import readable
 from agister.common.text import count, listing, one_line
-from agister.experiments.grading.patterns import is_test_path
 from agister.experiments.mining.model import Unfit
+from agister.guards.test_names import is_test_path
 from agister.settings.layers import FOLDER
 from agister.worktree.git import Repository, git, split_paths
 

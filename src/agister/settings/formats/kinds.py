@@ -7,6 +7,7 @@ from agister.settings.formats.council import Council
 from agister.settings.formats.exec import ExecSettings
 from agister.settings.formats.experiment import Experiment
 from agister.settings.formats.goals import Goals
+from agister.settings.formats.guards import Guards
 from agister.settings.formats.mcp_server import McpServer
 from agister.settings.formats.process import Process, Verify
 from agister.settings.formats.runtime import Runtime
@@ -28,6 +29,7 @@ TYPES: dict[str, type[Fields]] = {
     "service": Service,
     "goals": Goals,
     "exec": ExecSettings,
+    "guards": Guards,
     "blocks": Blocks,
     "layer": LayerOptions,
 }

@@ -1,9 +1,6 @@
 """The usual names of tests and of their configuration, as patterns that read as in .gitignore."""
 
-import posixpath
-import re
-from collections.abc import Iterable
-from functools import lru_cache
+from agister.common.path_patterns import matches
 
 TEST_PATTERNS = (
     *("test/", "tests/", "Tests/", "__tests__/", "__mocks__/", "__snapshots__/", "testdata/"),
@@ -38,48 +35,7 @@ CONFIGURATION_PATTERNS = (
 # No plan holds these, or a release that adds one would make every stored attempt anew.
 USUAL_PATTERNS = (*TEST_PATTERNS, *CONFIGURATION_PATTERNS)
 
-_PIECE = re.compile(r"(?<![^/])\*\*/|(?<![^/])\*\*$|\*+|\?|\[!?[\w.-]+\]|.", re.DOTALL)
-_WILDCARDS = {"**/": "(?:[^/]+/)*", "?": "[^/]"}
-
 
 def is_test_path(path: str) -> bool:
     """Whether a path from the repository's root is that of a test, or of a test's data."""
     return matches(TEST_PATTERNS, path)
-
-
-def matches(patterns: Iterable[str], path: str) -> bool:
-    """Whether a pattern fits the file or a folder above it. A bare name fits at any depth."""
-    return bool(_compiled(tuple(patterns)).match(path))
-
-
-def exactly(path: str) -> str:
-    """Return the pattern that fits this path, whatever characters it has."""
-    return "/" + re.sub(r"[*?\[]", "?", path)
-
-
-@lru_cache(256)
-def _compiled(patterns: tuple[str, ...]) -> re.Pattern[str]:
-    return re.compile("|".join(["(?!)", *map(_expression, patterns)]))
-
-
-def _expression(pattern: str) -> str:
-    if (path := posixpath.normpath(pattern.lstrip("/"))) == ".":
-        return ""  # the root, which holds every file
-    start = "" if "/" in pattern.rstrip("/") else _WILDCARDS["**/"]
-    body = "".join(map(_translated, _PIECE.findall(path)))
-    return start + body + ("/" if pattern.endswith("/") else r"(?:/|\Z)")
-
-
-def _translated(piece: str) -> str:
-    if piece in _WILDCARDS:
-        return _WILDCARDS[piece]
-    if piece.startswith("*"):
-        return "[^/]*"
-    if len(piece) == 1:
-        return re.escape(piece)
-    choice = piece.replace("[!", "[^/")
-    try:
-        re.compile(choice)
-    except re.error:  # a range that runs backwards
-        return re.escape(piece)
-    return choice

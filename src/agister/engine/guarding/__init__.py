@@ -1,0 +1,1 @@
+"""The guards, the context pack and the quick check, as a run uses them."""

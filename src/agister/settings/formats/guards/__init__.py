@@ -1,0 +1,20 @@
+"""The format of guards.yaml. Every path in it starts at the repository's root."""
+
+from agister.settings.formats.base import Header
+from agister.settings.formats.guards.commits import CommitGuard
+from agister.settings.formats.guards.impact import ImpactRules
+from agister.settings.formats.guards.instructions import InstructionGuard
+from agister.settings.formats.guards.manifest import ManifestGuard
+from agister.settings.formats.guards.route import RouteRules
+from agister.settings.formats.guards.skills import SkillGuard
+
+
+class Guards(Header, frozen=True, kw_only=True):
+    """The settings of `agister guard`, `agister route` and `agister impact`."""
+
+    instructions: InstructionGuard = InstructionGuard()
+    commits: CommitGuard = CommitGuard()
+    skills: SkillGuard = SkillGuard()
+    manifest: ManifestGuard = ManifestGuard()
+    route: RouteRules = RouteRules()
+    impact: ImpactRules = ImpactRules()

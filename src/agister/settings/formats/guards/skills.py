@@ -1,0 +1,7 @@
+"""The format of `skills` in guards.yaml."""
+
+from agister.settings.formats.base import Fields
+
+
+class SkillGuard(Fields, frozen=True, kw_only=True):
+    """The canonical tree of skills, and its mirrors."""
