@@ -43,6 +43,7 @@ test-agents-all: test-agents
 # Some of the projects: make test-projects PROJECTS="uv or npm"
 test-projects: $(VENV)/.dev
 	tests/projects/fetch $(BIN)/python
+	tests/projects/fetch-published $(BIN)/python
 	tests/agents/run $(PYTEST) tests/projects -k "$(PROJECTS)"
 
 # Some of the tests: make coverage TESTS=tests/engine
