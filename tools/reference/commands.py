@@ -73,7 +73,7 @@ def blocks() -> Iterator[str]:
 
 
 def _leaves(parser: Parser) -> Iterator[Parser]:
-    if not parser.commands:
+    if not parser.commands or parser.get_default("handler"):
         yield parser
     for command in parser.commands:
         yield from _leaves(command)

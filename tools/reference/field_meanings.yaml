@@ -311,6 +311,10 @@ blocks:
 layer:
   prompts: '[More folders of prompts](settings.md#layer), from the directory that holds `.agister/`'
 guards:
+  ignore: Issues that [no guard reports](guards.md#ignoring-an-issue)
+  ignore[].rule: A rule's id; by default every rule
+  ignore[].paths: Patterns as in `.gitignore`; by default every file
+
   instructions: The settings of [`guard instructions`](guard-instructions.md)
 
   commits: The settings of [`guard commits`](guard-commits.md)

@@ -133,10 +133,23 @@ def staged_files(root: Path) -> Tree:
     """Take what the next commit would hold."""
     env = index_variable()
     index = _index(root, env)
-    differing = split_paths(git(root, "diff-files", "-z", "--name-only", env=env))
+    return _over_the_disk(root, index, env, "diff-files")
+
+
+def committed_files(root: Path) -> Tree:
+    """Take what HEAD holds."""
+    listing = git(root, "ls-tree", "-rz", "HEAD")
+    return _over_the_disk(root, _stored_files(root, listing, 2), {}, "diff-index", "HEAD")
+
+
+def _over_the_disk(
+    root: Path, files: dict[str, StoredFile], env: Mapping[str, str], *compare: str
+) -> Tree:
+    """Read from git only the files that differ on disk, since each read starts a process."""
+    differing = split_paths(git(root, *compare, "-z", "--name-only", "--", env=env))
     unsure = split_paths(git(root, "ls-files", "-z", "-v", env=env))
     differing += [entry[2:] for entry in unsure if entry[0] != "H"]  # git does not look at these
-    return Tree(root, index, {path: index[path] for path in differing if path in index})
+    return Tree(root, files, {path: files[path] for path in differing if path in files})
 
 
 def index_variable() -> dict[str, str]:
@@ -146,10 +159,14 @@ def index_variable() -> dict[str, str]:
 
 
 def _index(root: Path, env: Mapping[str, str]) -> dict[str, StoredFile]:
+    return _stored_files(root, git(root, "ls-files", "-z", "--stage", env=env), 1)
+
+
+def _stored_files(root: Path, listing: bytes, id_column: int) -> dict[str, StoredFile]:
     files = {}
-    for entry in split_paths(git(root, "ls-files", "-z", "--stage", env=env)):
+    for entry in split_paths(listing):
         about, _, path = entry.partition("\t")
-        mode, blob, _ = about.split()
+        mode, blob = about[:6], about.split()[id_column]
         files[path] = StoredFile(KINDS[mode], partial(_blob, root, KINDS[mode], blob, path))
     return files
 

@@ -8,3 +8,6 @@ GUARDS = Ref("guards", "guards")
 
 def check_guards(top: Cursor) -> None:
     """Apply the rules that the fields' types do not state."""
+    for index, entry in enumerate(top.document.value.ignore):
+        if entry.rule is None and not entry.paths and not top.at("ignore", index).is_lost():
+            top.at("ignore", index).refuse("would ignore every issue", "give a rule or paths")

@@ -20,7 +20,10 @@ def add_subject_flags(parser: Parser) -> None:
 def subject_of(args: Arguments) -> "Subject":
     from agister.engine.guarding.subject import subject_in
 
-    return subject_in(args.directory, args.home_dir, staged=getattr(args, "staged", False))
+    given = vars(args)
+    args.dir = given.get("dir") or given.get("dir_before")
+    staged = bool(given.get("staged") or given.get("staged_before"))
+    return subject_in(args.directory, args.home_dir, staged=staged)
 
 
 def print_guard(report: "Report", args: Arguments, evidence: Iterable[str] = ()) -> int:

@@ -1,0 +1,48 @@
+"""Run all the guards, as `agister guard` does."""
+
+from agister.common.text import count, suggest
+from agister.guards.registry import NAMES, guard_named
+from agister.guards.report import Report, Rule, status_of
+from agister.guards.running import issues_beyond, run_guard, with_issues
+from agister.guards.subject import Subject
+from agister.guards.tree import committed_files
+
+_UNKNOWN_RULE = Rule("unknown-rule", "warning", "A misspelt rule in `ignore` ignores nothing.")
+
+
+class EveryReport(Report, kw_only=True):
+    guards: dict[str, Report]
+
+
+def run_every_guard(subject: Subject, *, only_new: bool = False) -> EveryReport:
+    """With `only_new`, leave out the issues in files that HEAD has too."""
+    reports = {name: run_guard(name, subject) for name in NAMES}
+    if only_new and subject.repository.commit("HEAD"):
+        reports = _without_old_issues(reports, subject)
+    issues = [issue for report in reports.values() for issue in report.issues]
+    known = {rule.id for name in NAMES for rule in guard_named(name).RULES}
+    for index, entry in enumerate(subject.rules.ignore):
+        if entry.rule is not None and entry.rule not in known:
+            message, fix = f"there is no rule {entry.rule!r}", suggest(entry.rule, known)
+            field = ("ignore", index, "rule")
+            issues.append(subject.issue_in_rules(_UNKNOWN_RULE, field, message, fix))
+    errors = sum(issue.severity == "error" for issue in issues)
+    return EveryReport(
+        schema="agister.guard/v1",
+        status=status_of(issues),
+        summary=f"{count(errors, 'error')}, {count(len(issues) - errors, 'warning')}",
+        issues=issues,
+        guards=reports,
+    )
+
+
+def _without_old_issues(reports: dict[str, Report], subject: Subject) -> dict[str, Report]:
+    # The names that a commit would get are not a matter of HEAD's files.
+    names = [name for name, report in reports.items() if report.issues and name != "commits"]
+    if not names:
+        return reports
+    at_head = subject._replace(tree=committed_files(subject.tree.root))
+    for name in names:
+        new = issues_beyond(reports[name].issues, run_guard(name, at_head).issues)
+        reports[name] = with_issues(reports[name], new, "left out that HEAD has too")
+    return reports
