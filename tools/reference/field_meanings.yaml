@@ -320,6 +320,9 @@ guards:
   commits: The settings of [`guard commits`](guard-commits.md)
 
   skills: The settings of [`guard skills`](guard-skills.md)
+  skills.canonical: The folder in which skills are edited. By default it is [found](guard-skills.md#which-folder-is-canonical)
+  skills.mirrors: The folders that must equal it. By default, the CLIs' folders that exist; `[]` for none
+  skills.unmirrored: Patterns, from the top of each of those folders, of what is neither compared nor copied
 
   manifest: The settings of [`guard manifest`](guard-manifest.md)
 
