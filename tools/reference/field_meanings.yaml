@@ -318,6 +318,11 @@ guards:
   instructions: The settings of [`guard instructions`](guard-instructions.md)
 
   commits: The settings of [`guard commits`](guard-commits.md)
+  commits.branches: Patterns of agents' branches, in place of [the usual ones](guard-commits.md#branches-and-names)
+  commits.agent_words: More words, or runs of words, that mark a name as an agent's
+  commits.humans: Whole names that are a person's, whatever words they hold
+  commits.as_agent: Goals and the gate [commit under the agent's name](guard-commits.md#goals-and-the-gate), and `agister/*` is an agent's branch
+  commits.agent_name: The name for those commits, in place of one made from the runtime and the agent
 
   skills: The settings of [`guard skills`](guard-skills.md)
   skills.canonical: The folder in which skills are edited. By default it is [found](guard-skills.md#which-folder-is-canonical)

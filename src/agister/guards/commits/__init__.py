@@ -1,0 +1,1 @@
+"""The guard of provenance: commits on an agent's branch carry an agent's name."""
