@@ -1,0 +1,1 @@
+"""Map a change to its risk, its gates and its tests."""

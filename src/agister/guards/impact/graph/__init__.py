@@ -1,0 +1,1 @@
+"""Which files depend on which, in Python and in JavaScript or TypeScript."""
