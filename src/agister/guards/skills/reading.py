@@ -12,6 +12,7 @@ from agister.guards.skills.layout import TEXT, Family, families_of, is_below, is
 from agister.guards.subject import Subject
 from agister.guards.tree import Tree
 from agister.runtimes.inherit.front_matter import split_front_matter
+from agister.settings.formats.guards.skills import SkillGuard
 
 _CARRIED = ("assets", "examples", "references", "template", "templates", "tests")
 
@@ -23,9 +24,12 @@ class Skill(Struct, frozen=True):
 
 
 def skills_of(subject: Subject) -> list[Skill]:
+    return skills_in(subject.tree, subject.rules.skills)
+
+
+def skills_in(tree: Tree, rules: SkillGuard) -> list[Skill]:
     """List each skill once, by name: a mirror's copy, vendored code and test data are left out."""
-    tree = subject.tree
-    families = families_of(tree, subject.rules.skills)
+    families = families_of(tree, rules)
     paths = [path for path in skill_texts(tree, families) if not _is_copy(tree, families, path)]
     return sorted((_read(tree, path) for path in paths), key=lambda skill: (skill.name, skill.path))
 
