@@ -1,0 +1,124 @@
+"""Word the differences between the mirrors and the canonical tree as issues."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import zip_longest
+
+from agister.common.advice import agister_command_here
+from agister.common.errors import BadValue
+from agister.guards.report import Issue
+from agister.guards.skills import rules
+from agister.guards.skills.files import comparable, with_parents
+from agister.guards.skills.layout import Family, is_below
+from agister.guards.skills.mirrors import BY_HAND, Difference, Mirror
+from agister.guards.subject import Subject
+from agister.guards.tree import Tree
+from agister.worktree.git import GitError, git, join_paths, split_paths
+
+
+def _apply(*flags: str) -> str:
+    return f"`{agister_command_here('guard', 'skills', '--apply', *flags)}`"
+
+
+def drift_issues(subject: Subject, mirror: Mirror) -> Iterator[Issue]:
+    missing = [f"{mirror.folder}/{d.name}" for d in mirror.differences if d.state == "missing"]
+    ignored = _ignored(subject, mirror.folder, missing)  # a fresh clone lacks these too
+    doubted: dict[str, list[Difference]] = {}
+    for difference in mirror.differences:
+        if f"{mirror.folder}/{difference.name}" in ignored:
+            continue
+        if mirror.is_sure or difference.state == "stale":
+            yield _issue(subject, mirror, difference)
+        else:
+            doubted.setdefault(difference.name.partition("/")[0], []).append(difference)
+    for skill, differences in doubted.items():
+        path, original = f"{mirror.folder}/{skill}", f"{mirror.canonical}/{skill}"
+        if not subject.tree.exists(original) and differences[0].state == "extra":
+            continue  # a skill for this CLI alone
+        how = (
+            "differs from" if subject.tree.exists(path) else "is missing, and could be copied from"
+        )
+        flags = ("--force",) if any(d.state in BY_HAND for d in differences) else ()
+        fix = f"run {_apply(*flags)}, or set `skills.mirrors: []` in guards.yaml if it is meant"
+        yield rules.DIFFERS.at(path, 0, f"{how} {original}", fix)
+
+
+def _ignored(subject: Subject, folder: str, paths: list[str]) -> set[str]:
+    """Return the paths that git ignores. It will not look behind a link, so the link decides."""
+    for parent in with_parents(folder):
+        if (subject.repository.root / parent).is_symlink():
+            return set(paths) if _ask_ignored(subject, [parent]) else set()
+    return _ask_ignored(subject, paths)
+
+
+def _ask_ignored(subject: Subject, paths: list[str]) -> set[str]:
+    if paths:
+        asked = join_paths(f"./{path}" for path in paths)
+        with suppress(GitError):  # it exits with 1 if none is ignored
+            found = git(subject.repository.root, "check-ignore", "-z", "--stdin", stdin=asked)
+            return {path.removeprefix("./") for path in split_paths(found)}
+    return set()
+
+
+def _issue(subject: Subject, mirror: Mirror, difference: Difference) -> Issue:
+    path, original = (f"{folder}/{difference.name}" for folder in (mirror.folder, mirror.canonical))
+    source = difference.source or original
+    line = _first_change(subject.tree, path, source) if difference.state != "mode" else 0
+    # An agent that is asked to repair this may have no `agister` to run.
+    copy = f"run {_apply()}, or copy {source} here"
+    force = f"run {_apply('--force')}, which saves it first"
+    if (subject.repository.common_dir / "shallow").exists():
+        force += "; in this shallow clone it may only be stale, which `git fetch --unshallow` shows"
+    match difference.state:
+        case "missing":
+            return rules.MISSING.at(path, 0, f"is missing from the mirror of {original}", copy)
+        case "stale":
+            return rules.STALE.at(path, line, f"is an older version of {original}", copy)
+        case "removed":
+            fix = f"run {_apply()}, or delete it"
+            return rules.STALE.at(path, 0, f"mirrors {original}, which is gone", fix)
+        case "mode":
+            fix = f"run {_apply()}, or give it the mode of {source}"
+            return rules.MODE.at(path, 0, f"differs from {original} in its executable bit", fix)
+        case "edited":
+            fix = f"to keep the edit, make {source} the same; to drop it, {force}"
+            return rules.EDITED.at(path, line, f"has an edit that {original} never had", fix)
+        case "extra":
+            fix = f"copy it to {original}, or add it to `skills.unmirrored`; to drop it, {force}"
+            return rules.EXTRA.at(path, 0, f"is not in {mirror.canonical}", fix)
+
+
+def _first_change(tree: Tree, copy: str, source: str) -> int:
+    try:
+        one, other = (comparable(tree.read(path)) for path in (copy, source))
+    except BadValue:
+        return 0
+    pairs = enumerate(zip_longest(one.split(b"\n"), other.split(b"\n")), 1)
+    return 0 if b"\0" in one else next((number for number, (a, b) in pairs if a != b), 0)
+
+
+def folder_issues(subject: Subject, families: list[Family]) -> Iterator[Issue]:
+    """Report each folder in guards.yaml that was left out of the comparison."""
+    tree, given = subject.tree, subject.rules.skills
+    declared = [family for family in families if family.is_declared]
+    canonical = declared[0].canonical if declared else ""
+    if (given.canonical or given.mirrors) and canonical not in tree.folders - {""}:
+        message = f"{given.canonical or 'the canonical tree'} holds no file of this repository"
+        fix = "set `skills.canonical` to the folder that has the skills, outside any submodule"
+        field = ("skills", "canonical" if given.canonical else "mirrors")
+        yield subject.issue_in_rules(rules.FOLDER, field, message, fix)
+        return
+    for index, folder in enumerate(given.mirrors or ()):
+        real = tree.resolve(folder)
+        if real == canonical:
+            continue
+        if real is None or real not in declared[0].others:
+            inside = real is not None and (is_below(real, canonical) or is_below(canonical, real))
+            why = "overlaps the canonical tree" if inside else "is a link out of the worktree"
+        elif any(path in tree.files for path in with_parents(real)):
+            why = "is a file or lies in a submodule"
+        else:
+            continue
+        fix = "make it a plain folder, or take it out of `skills.mirrors`"
+        field_of_it = ("skills", "mirrors", index)
+        yield subject.issue_in_rules(rules.FOLDER, field_of_it, f"the mirror {folder} {why}", fix)
