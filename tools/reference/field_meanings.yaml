@@ -334,3 +334,15 @@ guards:
   route: The settings of [`route`](route.md)
 
   impact: The settings of [`impact`](impact.md)
+  impact.base: The branch that a change is measured from, in place of the default branch
+  impact.command: 'What runs the tests, in place of the repository''s check. `"$@"` in it is the picked tests'
+  impact.tests: Patterns of the test files, in place of the usual names
+  impact.not_tests: Patterns of files that are never picked as tests
+  impact.picks_all: Patterns of more files whose change picks all tests
+  impact.untested: Patterns of files whose change picks only the tests that are known to use them
+  impact.zones: The [risk zones](impact.md#zones), by name
+  impact.zones.<name>.paths: Patterns of the zone's files
+  impact.zones.<name>.risk: The risk of a change to one of them
+  impact.zones.<name>.gates: The commands or reviews that such a change requires. They are listed, never run
+  impact.zones.<name>.tests: Patterns of the tests that such a change picks
+  impact.zones.<name>.replace: Pick only `tests` for these files, and not what the import graph finds

@@ -1,6 +1,7 @@
 """A grader runs the commit's own tests where the check's runner can be told them."""
 
-from agister.experiments.mining.grader_command import narrowed, spelt_out
+from agister.engine.narrowing.checks import spelt_out
+from agister.experiments.mining.grader_command import narrowed
 from support.box import write
 
 PYTEST = '--maxfail=0 --continue-on-collection-errors --junitxml="$AGISTER_JUNIT"'

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from agister.common.advice import agister_command_here
 from agister.common.errors import AgisterError, Fix
+from agister.engine.narrowing.checks import spelt_out
 from agister.engine.project import Project
-from agister.experiments.mining.grader_command import spelt_out
 from agister.settings.files import Ref
 from agister.settings.formats.base import Duration
 

@@ -1,0 +1,1 @@
+"""Narrow a check to some of its tests."""

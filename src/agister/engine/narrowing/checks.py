@@ -1,0 +1,90 @@
+"""Read a check for its test runners, and for the places in which they look."""
+
+import json
+import posixpath
+import re
+from collections.abc import Callable
+from pathlib import Path
+
+from agister.engine.check_start.make import make_scripts, makefile_in
+from agister.engine.check_start.model import CommandContext, read_small
+from agister.engine.check_start.probe import probe_outside_a_run
+from agister.engine.check_start.shell import SimpleCommand, Word, leading_commands
+from agister.engine.narrowing.runners import Runner, find_runner
+
+_PACKAGE_TEST = re.compile(r"(?:npm|pnpm|yarn)(?: run)? test")
+_PATTERN = re.compile(r"[*?\[{]|\.\.\.$")
+
+
+def spelt_out(check: str, root: Path) -> str:
+    """Replace `make test` or `npm test` by what it runs, where that is plain and has a runner."""
+    script = None
+    if _PACKAGE_TEST.fullmatch(check):
+        script = _package_script(root)
+    elif re.fullmatch(r"make \w[\w-]*", check):
+        script = _recipe(check.split()[1], root)
+    commands = chain_of(script or "")
+    return script if script and any(runner_of(each) for each in commands) else check
+
+
+def _package_script(root: Path) -> str | None:
+    try:
+        scripts = json.loads(read_small(root / "package.json") or "")["scripts"]
+        steps = [scripts[name] for name in ("pretest", "test") if name in scripts]
+        script = " && ".join(['export PATH="$PWD/node_modules/.bin:$PATH"', *steps])
+    except (ValueError, LookupError, TypeError):
+        return None
+    # With Yarn's Plug'n'Play there is no node_modules.
+    return None if "npm_" in script or (root / ".pnp.cjs").exists() else script
+
+
+def _recipe(target: str, root: Path) -> str | None:
+    makefile = makefile_in(root)
+    if makefile is None or re.search(r"(?m)^ *export\b", read_small(makefile) or ""):
+        return None
+    scripts = make_scripts([target], CommandContext(root, root, {}, probe_outside_a_run))
+    lines = [script.text for script in scripts] if isinstance(scripts, list) else []
+    # Each line has a shell of its own, and `$` is make's.
+    is_plain = "$" not in "".join(lines) and not any("cd " in line for line in lines[:-1])
+    return " && ".join(lines) if is_plain else None
+
+
+def chain_of(script: str) -> list[SimpleCommand]:
+    """Return the commands of a script that only joins them by `&&`, or else none."""
+    commands, is_all = leading_commands(script)
+    is_chain = is_all and all(command.ending in ("&&", "") for command in commands)
+    return commands if is_chain and not re.search("[<>]", script) else []
+
+
+def runner_of(command: SimpleCommand) -> tuple[Runner, int] | None:
+    return find_runner([word.text for word in command.words])
+
+
+def split_arguments(
+    runner: Runner, words: list[Word], folder: str, exists: Callable[[str], bool]
+) -> tuple[list[Word], list[str]]:
+    """Tell a runner's options from the places in which it is told to look for tests."""
+    options, scopes, previous = [], [], ""
+    for word in words:
+        place = _PATTERN.split(word.text)[0]
+        place = posixpath.normpath(place if place == word.text else posixpath.dirname(place))
+        is_value = word.text.startswith("-") or re.fullmatch(runner.takes_path, previous)
+        if word.text and not is_value and exists(posixpath.join(folder, place)):
+            scopes.append(place)
+        else:
+            options.append(word)
+        previous = word.text
+    return options, scopes
+
+
+def is_run(path: str, runner: Runner, scopes: list[str]) -> bool:
+    is_in_scope = any(scope == "." or f"{path}/".startswith(f"{scope}/") for scope in scopes)
+    is_test = not path.startswith("../") and re.fullmatch(runner.test_file, path)
+    return bool(is_test) and (is_in_scope or not scopes)
+
+
+def sets_its_own_tests(words: list[Word]) -> bool:
+    """Whether the runner finds or reports tests in a way that a list of files would break."""
+    texts = [word.text for word in words]
+    is_discovery = "unittest" in texts and bool({"-s", "-t", "-p"} & {*texts})
+    return is_discovery or any(text.startswith("--test-reporter") for text in texts)

@@ -1,0 +1,1 @@
+"""`agister impact`: assess a change, and run its tests."""
