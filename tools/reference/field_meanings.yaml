@@ -45,6 +45,9 @@ process:
   input.values.<name>.exclude: 'For the same: patterns as in `.gitignore`, without `!`'
   input.values.<name>.omit_generated: 'For `git.diff`: only name [lock and generated files](worktree.md#lock-and-generated-files)'
   input.values.<name>.merge_base: 'For the same: start from where `base` and `head` parted'
+  input.values.<name>.files: 'For [`context`](route.md#as-a-value): the task''s paths, from the repository''s root. An entry may give a list'
+  input.values.<name>.prompt: 'For `context`: what the task is'
+  input.values.<name>.profile: 'For `context`: one of `route.profiles` in `guards.yaml`'
   workspace.access: '`read-write` requires `repository.write`'
   workspace.scope: Recorded, and told to the agent
   workspace.revision: The name of the value that HEAD [must be at](worktree.md#pinning-and-cleanliness)
@@ -332,6 +335,28 @@ guards:
   manifest: The settings of [`guard manifest`](guard-manifest.md)
 
   route: The settings of [`route`](route.md)
+  route.max_tokens: The most [tokens](route.md#the-budget) that a pack may have
+  route.automatic: Also pick [what needs no rule](route.md#with-no-settings)
+  route.always: What every task gets
+  route.always.runbooks: Files, folders or patterns, from the repository's root
+  route.always.skills: Names of the repository's skills
+  route.always.checks: Commands, or `verify:<name>`
+  route.rules: '[Rules](route.md#rules) by name, the most important first'
+  route.rules.<name>.runbooks: As in `always`
+  route.rules.<name>.skills: As in `always`
+  route.rules.<name>.checks: As in `always`
+  route.rules.<name>.paths: Patterns as in `.gitignore`, without `!`, for the task's files
+  route.rules.<name>.terms: Whole words or phrases of the prompt, in any case. A final `*` stands for the rest of a word
+  route.rules.<name>.reason: Shown beside what the rule picks
+  route.profiles: What `--profile` can choose, by name
+  route.profiles.<name>.max_tokens: In place of `route.max_tokens`
+  route.profiles.<name>.automatic: In place of `route.automatic`
+  route.profiles.<name>.always: In place of `route.always`
+  route.profiles.<name>.always.runbooks: As in `route.always`
+  route.profiles.<name>.always.skills: As in `route.always`
+  route.profiles.<name>.always.checks: As in `route.always`
+  route.profiles.<name>.rules: The only rules to use, the most important first
+  route.profiles.<name>.max_rules: How many of the rules that match are used
 
   impact: The settings of [`impact`](impact.md)
   impact.base: The branch that a change is measured from, in place of the default branch

@@ -2,10 +2,10 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from msgspec import structs
 
@@ -23,12 +23,14 @@ from agister.engine.workspace.diffs import diff_omitting_generated, diff_text, n
 from agister.engine.workspace.workspace import Workspace
 from agister.plan.expressions.evaluate import Text, as_param, render, render_text
 from agister.plan.expressions.references import Names
+from agister.plan.model import Plan
+from agister.plan.resolved import ResolvedProcess
 from agister.record.request import Request
 from agister.settings import briefs
-from agister.settings.formats.brief import Brief
 from agister.settings.formats.inputs import (
     FromChanges,
     FromCollection,
+    FromContext,
     FromDiff,
     FromFile,
     FromParam,
@@ -37,6 +39,9 @@ from agister.settings.formats.inputs import (
     Value,
 )
 from agister.worktree.commit_files import CommitPath
+
+if TYPE_CHECKING:
+    from agister.guards.route.model import Task
 
 _PARAM = re.compile(r"""\bparam(?:\.|\[["'])([\w-]+)""")  # as a template reads one
 _AS_TEXT = Fix("the text itself with {option}", "text")
@@ -71,20 +76,23 @@ class Values:
         self,
         sources: InputSources,
         params: dict[str, Any],
-        forms: Mapping[str, Brief],
+        owner: Plan | ResolvedProcess,
         resumed: Mapping[str, InputValue] | None = None,
     ) -> None:
         """`resumed` are the values that the run being resumed had resolved."""
         self._resumed = resumed or {}
         self._request, self._workspace, self._recorder, self._history, self._read_once = sources
-        self._forms = forms
+        self._forms, self._routing = owner.forms, owner.routing
         self.resolved: list[InputValue] = []
         self.files: list[Path] = []  # those read, and those that a brief refers to
         self.names: dict[str, Any] = {"param": params, "value": {}}
 
-    def add(self, name: str, source: Value, collection: Any = None) -> None:
+    def add(
+        self, name: str, source: Value, collection: Any = None, known: Collection[str] = ()
+    ) -> None:
+        """`known` are the instruction files that a context pack need not repeat."""
         try:
-            value = self._resolve(name, source, collection)
+            value = self._resolve(name, source, collection, known)
             if not is_within(value.text, MAX_INPUT):
                 raise _too_long()
         except RunError as error:
@@ -104,7 +112,9 @@ class Values:
         params = [param for param in (*read, name) if param in self._request.params]
         return f"params.{params[0]}" if params else "params"
 
-    def _resolve(self, name: str, source: Value, collection: Any) -> InputValue:
+    def _resolve(
+        self, name: str, source: Value, collection: Any, known: Collection[str]
+    ) -> InputValue:
         tag = str(source.__struct_config__.tag)
         if (earlier := self._resumed.get(name)) and earlier.source.replace("text", "file") == tag:
             return earlier
@@ -122,7 +132,24 @@ class Values:
                 return InputValue(name, tag, commit, commit)
             case FromCollection():
                 return InputValue(name, tag, collection)
+            case FromContext():
+                return InputValue(name, tag, Text(self._context(name, source, known)))
         return InputValue(name, tag, self._changes(name, source))
+
+    def task(self, name: str, source: FromContext) -> "Task":
+        """Return what a context pack is to be picked for."""
+        from agister.engine.guarding.context_pack import task_of
+
+        assert self._routing
+        self._workspace.need_git(f"input {name} is a context pack")
+        return task_of(source, self.names, self._routing, self._workspace.origin.root)
+
+    def _context(self, name: str, source: FromContext, known: Collection[str]) -> str:
+        from agister.engine.guarding.context_pack import context_pack
+
+        assert self._routing
+        run = self._request, self._workspace, self._recorder
+        return context_pack(name, self.task(name, source), self._routing, known, *run)
 
     def _file(self, name: str, source: FromFile) -> InputValue:
         path_or_text, cwd = render(source.path, self.names), Path(self._request.cwd)

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, NamedTuple
 from msgspec import Struct, structs, to_builtins
 
 from agister.common.text import one_line
+from agister.plan.documents.route import Routing
 from agister.plan.expressions.parser import Expression, expressions_in
 from agister.plan.expressions.typecheck import Shape
 from agister.plan.resolved import AgentBinding, ModelChoice, ResolvedProcess
@@ -447,6 +448,7 @@ class Plan(Struct, frozen=True, kw_only=True):
     description: str | None
     input: Inputs
     forms: dict[str, Brief]
+    routing: Routing | None = None  # if it has a `context` value
     steps: list[Step]
     output: Any  # a template, or None for the last step's output
     output_shape: Shape

@@ -4,6 +4,7 @@ from typing import Any
 
 from msgspec import Struct, field, to_builtins
 
+from agister.plan.documents.route import Routing
 from agister.plan.inherit.model import Inherited
 from agister.plan.servers.model import ResolvedServer
 from agister.plan.step_view import Json
@@ -29,6 +30,7 @@ class ResolvedProcess(Struct, frozen=True, kw_only=True):
     texts: dict[str, str]  # by input name: the prompt, then the guidance
     skills: dict[str, str]
     forms: dict[str, Brief]
+    routing: Routing | None = None  # if it has a `context` value
     schema: Any  # None for text output
     verification: Verification | None
     timeout: float

@@ -18,7 +18,7 @@ from agister.plan.expressions.evaluate import Text, holds, render
 from agister.plan.expressions.references import Names
 from agister.plan.model import Plan
 from agister.record.request import Request
-from agister.settings.formats.inputs import FromChanges, FromCollection, Inputs, Value
+from agister.settings.formats.inputs import FromChanges, FromCollection, FromContext, Inputs, Value
 
 
 def params_of(request: Request, plan: Plan) -> dict[str, Any]:
@@ -58,7 +58,7 @@ class InputPrecheck:
         self._names_are_final = strict  # the workflow's values were resolved before any such step
 
     def workflow(self, plan: Plan, params: dict[str, Any], *, certain: bool = True) -> None:
-        values = self._add(Values(self._sources, params, plan.forms), plan.input.values, certain)
+        values = self._add(Values(self._sources, params, plan), plan.input.values, certain)
         outside, self._names_are_final = self._names_are_final, self._strict
         self._steps(plan.steps, values.names, certain)
         self._names_are_final = outside
@@ -71,9 +71,7 @@ class InputPrecheck:
                 outer = ask_values.without_values(names, own)  # its own are not final yet
                 self._add(ask_values.values_beside(self._sources, step, outer), own, runs)
                 params = _known_params(inputs, step.given, outer)
-                values = self._add(
-                    Values(self._sources, params, step.work.forms), inputs.values, runs
-                )
+                values = self._add(Values(self._sources, params, step.work), inputs.values, runs)
                 if self._strict and runs:
                     check_pin(self._sources.workspace, step.work, values)
             elif isinstance(step, model.ChildStep):
@@ -100,6 +98,8 @@ class InputPrecheck:
             try:
                 if isinstance(source, FromChanges):
                     values.span(name, source)
+                elif isinstance(source, FromContext):
+                    values.task(name, source)
                 elif not isinstance(source, FromCollection):
                     values.add(name, source)
             except RunError as error:

@@ -24,7 +24,8 @@ from agister.settings.formats.process import Process
 
 _COSMETIC = ("schema", "name", "description", "type")
 _TEXTS = ("prompt", "skill")  # inputs that are settings files, and are named as such
-_BY_EFFECT = ("service", "runtime", "brief")  # these reach a call only through its other parts
+# These reach a call only through its other parts.
+_BY_EFFECT = ("service", "runtime", "brief", "guards")
 _ORDER = "the order of its inputs"
 
 

@@ -50,7 +50,7 @@ from agister.record.store import Store
 from agister.settings.catalog import Settings
 
 # A resume keeps these values. The others come out the same, or follow today's settings.
-_KEPT_SOURCES = ("file", "text", "git.revision", "git.diff", "git.changed_files")
+_KEPT_SOURCES = ("file", "text", "git.revision", "git.diff", "git.changed_files", "context")
 
 
 def runs_after(store: Store, run_id: str) -> Iterator[Record]:

@@ -16,7 +16,7 @@ def values_beside(
     resumed: Mapping[str, InputValue] | None = None,
 ) -> Values:
     """Begin the step's own values. They see the workflow's names, and hide its values in turn."""
-    values = Values(sources, names["param"], step.work.forms, resumed)
+    values = Values(sources, names["param"], step.work, resumed)
     values.names = {**names, "value": dict(names["value"])}
     return values
 

@@ -30,7 +30,7 @@ from agister.plan.model import CallStep
 from agister.plan.resolved import AgentBinding, ResolvedProcess
 from agister.record import events
 from agister.record.run_folder import RunFolder
-from agister.settings.formats.inputs import FromCollection, Value
+from agister.settings.formats.inputs import FromCollection, FromContext, Value
 
 
 def check_pin(workspace: Workspace, work: ResolvedProcess, values: Values) -> None:
@@ -116,7 +116,7 @@ class CallRunner(RecordedStep):
         run, inputs = self.run, self._work.process.input
         params = with_defaults(inputs.params, render(self.step.given, self._own.names))
         resumed = run.history.values(self.name) if self.last_try else {}
-        values = Values(run.inputs, params, self._work.forms, resumed)
+        values = Values(run.inputs, params, self._work, resumed)
         self._add_all(values, inputs.values)
         check_pin(run.workspace, self._work, values)
         return values
@@ -125,7 +125,15 @@ class CallRunner(RecordedStep):
         for name, source in sources.items():
             if isinstance(source, FromCollection) and self._previous.unknown:
                 raise Undecided(self._previous.unknown)
-            values.add(name, source, self._previous.output)
+            known = self._instructions_given() if isinstance(source, FromContext) else set()
+            values.add(name, source, self._previous.output, known)
+
+    def _instructions_given(self) -> set[str]:
+        """Name the instruction files that the call has anyway, whichever agent answers it."""
+        workspace, subpath = self.run.workspace, self.run.request.agent_subpath
+        facts = (binding.profile.adapter.CAPABILITIES for binding in self.step.bindings)
+        given = ({v.name for v in instruction_files(workspace, each, subpath)} for each in facts)
+        return set.intersection(*given)
 
     def _inputs_for(self, binding: AgentBinding) -> list[InputValue]:
         work, profile = self._work, binding.profile

@@ -77,7 +77,7 @@ def _output(plan: model.Plan, template: Any, names: Names) -> Outcome:
 
 
 def _values(run: RunContext, plan: model.Plan, params: dict[str, Any], name: str | None) -> Values:
-    values = Values(run.inputs, params, plan.forms, run.history.values(name))
+    values = Values(run.inputs, params, plan, run.history.values(name))
     for value_name, source in plan.input.values.items():
         values.add(value_name, source)
     if values.resolved:

@@ -10,6 +10,7 @@ from agister.common.text import listing, suggest
 from agister.plan.cursor import Cursor
 from agister.plan.documents.agent import check_choice
 from agister.plan.documents.process import embed_process
+from agister.plan.documents.route import routing_for
 from agister.plan.documents.values import check_step_values
 from agister.plan.expressions import typecheck
 from agister.plan.model import JUDGE, CallStep, Plan
@@ -93,7 +94,8 @@ class NodePlanner:
         resolved, documents = embed_process(here, ref, process, f"node {self.node}")
         self.here.resolution.absorb(self.resolver.resolve(Ref("service", "service"))[1])
         self.documents |= documents
-        return structs.replace(resolved, step_values=step.values, forms=forms)
+        routing = routing_for(here.at("values"), step.values)
+        return structs.replace(resolved, step_values=step.values, forms=forms, routing=routing)
 
     def child(self, name: str) -> Plan | None:
         if cycle := self.resolver.workflow_graph.cycle(self.here.document.ref.name, name):

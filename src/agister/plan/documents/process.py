@@ -8,6 +8,7 @@ from agister.common.advice import agister_command_here
 from agister.common.text import suggest
 from agister.plan.cursor import Cursor
 from agister.plan.documents.output import resolve_schema
+from agister.plan.documents.route import routing_for
 from agister.plan.documents.values import check_values, scope_of
 from agister.plan.resolution import Resolution
 from agister.plan.resolved import DEFAULT_TIMEOUT, ResolvedProcess
@@ -66,6 +67,7 @@ def _resolve(top: Cursor, texts: dict[str, str]) -> ResolvedProcess:
         skills=load_skills(top),
         servers=named_servers(top.at("mcp"), process.mcp),
         forms=check_values(top, process.input),
+        routing=routing_for(top.at("input", "values"), process.input.values),
         schema=resolve_schema(top.at("output", "schema"), process.output),
         verification=resolve_verification(top.at("verify"), process.verify, sandbox),
         sandbox=sandbox and _less_forbidden(sandbox, process, top),

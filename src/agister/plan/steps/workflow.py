@@ -7,6 +7,7 @@ from msgspec import structs
 from agister.common.text import suggest
 from agister.plan.cursor import Cursor
 from agister.plan.documents.node import NODE, NODE_FIX, NodePlanner, output_shape
+from agister.plan.documents.route import routing_for
 from agister.plan.documents.values import check_values, scope_of
 from agister.plan.expressions import typecheck
 from agister.plan.model import MAX_NESTING, CallStep, ParallelStep, Plan, Step
@@ -40,6 +41,7 @@ class WorkflowPlanner:
         else:
             steps = self._single(workflow.call) if workflow.call else self._fan_out()
         forms = check_values(top, self.inputs)
+        routing = routing_for(top.at("input", "values"), self.inputs.values)
         for name, value in self.inputs.values.items():
             if isinstance(value, FromCollection):
                 message = "a workflow has no collection when it starts"
@@ -58,6 +60,7 @@ class WorkflowPlanner:
             description=workflow.description,
             input=self.inputs,
             forms=forms,
+            routing=routing,
             steps=steps,
             output=workflow.output,
             output_shape=self._output_shape(steps[-1]),

@@ -59,7 +59,17 @@ class FromCollection(FromSource, frozen=True, kw_only=True, tag="workflow.collec
     """The outcomes of the fan-out, parallel step or for_each just before this call."""
 
 
-Value = FromParam | FromFile | FromRevision | FromDiff | FromChangedFiles | FromCollection
+class FromContext(FromSource, frozen=True, kw_only=True, tag="context"):
+    """The runbooks, skills and checks that `agister route` picks for these files and prompt."""
+
+    files: Argv = Argv([])
+    prompt: str = ""
+    profile: str | None = None
+
+
+Value = (
+    FromParam | FromFile | FromRevision | FromDiff | FromChangedFiles | FromCollection | FromContext
+)
 
 
 class Inputs(Fields, frozen=True, kw_only=True):

@@ -1,0 +1,77 @@
+"""`route --check`: see that the rules name what exists, and that it fits their budgets."""
+
+from collections.abc import Iterable
+
+from agister.common.path_patterns import matches
+from agister.common.text import count
+from agister.guards.report import Report, Rule, status_of
+from agister.guards.route.model import SCHEMA, Candidate
+from agister.guards.route.pack import OVER_BUDGET, make_pack
+from agister.guards.route.references import MISSING_RUNBOOK, UNKNOWN_SKILL, References, profile_of
+from agister.guards.subject import Subject
+from agister.plan.documents.route import Field, picks_in, verifications_named
+from agister.settings.formats.guards.route import RouteRules
+
+UNREADABLE = Rule("unreadable-context", "error", "A file that is not text cannot go into a pack")
+OVER = Rule("over-budget", "warning", "What cannot fit the budget is dropped from every pack")
+UNUSED_PATH = Rule("unmatched-path", "warning", "A pattern that fits no file is often a stale one")
+EMPTY_RULE = Rule("empty-rule", "warning", "A rule that names nothing adds nothing to a pack")
+RULES = (MISSING_RUNBOOK, UNKNOWN_SKILL, UNREADABLE, OVER, UNUSED_PATH, EMPTY_RULE)
+
+
+def commands_of(subject: Subject) -> dict[str, str]:
+    """Return the command of each verification that the rules may name."""
+    documents = map(subject.settings.get, verifications_named(subject.rules.route))
+    return {str(each.ref): each.value.command for each in documents if each and each.value}
+
+
+def check(subject: Subject) -> Report:
+    rules = subject.rules.route
+    if not (rules.rules or rules.profiles or rules.always != RouteRules().always):
+        return Report(schema=SCHEMA, status="skipped", summary="no route rules", issues=[])
+    references = References(subject, commands_of(subject))
+    named = {field: [*references.of(picks, field)] for field, picks in picks_in(rules)}
+    for field, candidates in named.items():
+        _check_readable(subject, references, field, candidates)
+    for profile in (None, *rules.profiles):
+        _check_budget(subject, references, named, profile)
+    for name, rule in rules.rules.items():
+        if not (rule.runbooks or rule.skills or rule.checks):
+            fix = "give it runbooks, skills or checks, or remove it"
+            references.report(EMPTY_RULE, ("rules", name), f"rule {name} names nothing", fix)
+        for index, pattern in enumerate(rule.paths):
+            if not any(matches((pattern,), file) for file in subject.tree.files):
+                fix = "write it from the repository's root, as in .gitignore, or remove it"
+                message = f"{pattern} in rule {name} matches no file"
+                references.report(UNUSED_PATH, ("rules", name, "paths", index), message, fix)
+    issues = references.issues
+    summary = f"checked {count(len(rules.rules), 'route rule')}"
+    summary += f" and {count(len(rules.profiles), 'profile')}" if rules.profiles else ""
+    return Report(schema=SCHEMA, status=status_of(issues), summary=summary, issues=issues)
+
+
+def _check_readable(
+    subject: Subject, references: References, field: Field, candidates: Iterable[Candidate]
+) -> None:
+    for item in make_pack(subject.tree, candidates, subject.rules.route.max_tokens).dropped:
+        if item.dropped_because != OVER_BUDGET:
+            fix = "name only text files of the repository, in UTF-8 and under 1 MiB"
+            references.report(UNREADABLE, field, f"{item.path} {item.dropped_because}", fix)
+
+
+def _check_budget(
+    subject: Subject, references: References, named: dict[Field, list[Candidate]], name: str | None
+) -> None:
+    """Try each rule by itself beside what every task gets. Several at once may still not fit."""
+    profile = profile_of(subject.rules.route, name)
+    always = profile.always[0]
+    budget = f"the budget of profile {name}" if name else "the budget"
+    for field in (always, *(("rules", rule) for rule in profile.rules)):
+        pack = make_pack(subject.tree, [*named[always], *named[field]], profile.max_tokens)
+        own = {each.name for each in named[field]}
+        if field != always:
+            own -= {each.name for each in named[always]}
+        for item in pack.dropped:
+            if item.dropped_because == OVER_BUDGET and item.name in own:
+                fix = f"shorten or split it ({item.tokens:,} tokens), or raise max_tokens"
+                references.report(OVER, field, f"{item.name} never fits {budget}", fix)
