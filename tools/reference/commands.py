@@ -30,6 +30,7 @@ _PAGES = {
     "gate.md": "gate",
     "goals.md": "goals",
     "guard-commits.md": "guard commits",
+    "guard-hooks.md": "guard install",
     "guard-instructions.md": "guard instructions",
     "guard-manifest.md": "guard manifest",
     "guard-skills.md": "guard skills",

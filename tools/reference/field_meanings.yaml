@@ -333,6 +333,16 @@ guards:
   skills.unmirrored: Patterns, from the top of each of those folders, of what is neither compared nor copied
 
   manifest: The settings of [`guard manifest`](guard-manifest.md)
+  manifest.name: The project's name; by default that in its package file, or the README's title
+  manifest.description: What the project is, in a sentence; by default that in its package file
+  manifest.url: The `https://` address under which the repository's files are served
+  manifest.commands: Commands to list beside those that are found, by name
+  manifest.commands.<name>.command: What to type at the repository's root. It is never run
+  manifest.commands.<name>.description: What it does
+  manifest.commands.<name>.docs: The files that describe it
+  manifest.docs: Patterns of documents to list beside the README and the instructions
+  manifest.exclude: The ids of entries to leave out, such as `workflow:release` or `command:make-*`
+  manifest.omit: The files not to write or check
 
   route: The settings of [`route`](route.md)
   route.max_tokens: The most [tokens](route.md#the-budget) that a pack may have
