@@ -4,7 +4,6 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from agister.common.errors import AgisterError
 from agister.worktree.git import Repository, git, split_paths
 
 
@@ -12,26 +11,22 @@ class HookFolder(NamedTuple):
     path: Path
     is_among_files: bool  # in a worktree, where the team may share it
     is_husky: bool  # husky 9 gives each script to sh, whatever its mode or first line
+    shared_by: str  # what leads to it, if other repositories may use it too
 
 
-def hook_folder(repository: Repository) -> HookFolder:
-    """Raises AgisterError for a folder that other repositories may use too."""
+def find_hook_folder(repository: Repository) -> HookFolder:
     common = repository.common_dir
     scope, named = _configured(repository)
     path = (repository.root / named if named else common / "hooks").resolve()
     worktrees = [repository.root, *([common.parent] if common.name == ".git" else [])]
     is_private = path.is_relative_to(common)
     is_global = scope in ("global", "system") and Path(named).is_absolute()
+    shared_by = ""
     if is_global or not (is_private or any(map(path.is_relative_to, worktrees))):
-        source = f"core.hooksPath in the {scope} config" if named else "a link"
-        raise AgisterError(
-            f"git takes its hooks from {path}, by {source}, and other repositories may do so too",
-            "call `agister guard --staged --new` from the pre-commit hook there yourself",
-            category="conflict",
-        )
+        shared_by = f"core.hooksPath in the {scope} config" if named else "a link"
     # husky writes its folder `_` anew at each install, and runs the scripts in the one above.
     is_husky = path.name == "_" and (path.parent.name == ".husky" or os.path.lexists(path / "h"))
-    return HookFolder(path.parent if is_husky else path, not is_private, is_husky)
+    return HookFolder(path.parent if is_husky else path, not is_private, is_husky, shared_by)
 
 
 def _configured(repository: Repository) -> tuple[str, str]:

@@ -16,7 +16,7 @@ from msgspec import Struct
 from agister.common.errors import AgisterError, path_trouble
 from agister.common.files import write_atomically
 from agister.guards.hooks import scripts
-from agister.guards.hooks.folder import HookFolder, hook_folder
+from agister.guards.hooks.folder import HookFolder, find_hook_folder
 from agister.guards.report import Issue, Report, Rule
 from agister.worktree.git import Repository
 
@@ -28,6 +28,9 @@ _MANAGED_CALL = {
     "pre-commit": re.compile(r"(?m)^[^#\n]*(?:agister-guard(?![\w-])|agister\sguard --staged)"),
     "pre-push": re.compile(r"(?m)^[^#\n]*(?:agister-guard-push|agister\sguard commits --pre-push)"),
 }
+_COMMITS_CALL = re.compile(
+    r"(?m)^[^#\n]*(?:agister[ _]guard commits|agister-guard-(?:identity|push))"
+)
 REWRITTEN = Rule("hook-rewritten", "warning", "lefthook writes its hooks anew, without the guards")
 SHARED = Rule("hook-shared", "warning", "A hook among the files reaches others only by a commit")
 
@@ -50,7 +53,13 @@ class _Edit(NamedTuple):
 
 
 def install(repository: Repository, *, undo: bool = False) -> HookReport:
-    folder = hook_folder(repository)
+    folder = find_hook_folder(repository)
+    if folder.shared_by:
+        cause = f"git takes its hooks from {folder.path}, by {folder.shared_by}"
+        fix = "call `agister guard --staged --new` from the pre-commit hook there yourself"
+        raise AgisterError(
+            f"{cause}, and other repositories may do so too", fix, category="conflict"
+        )
     try:
         if undo:
             edits = [edit for hook in scripts.HOOKS for edit in _removals(folder, hook)]
@@ -71,6 +80,24 @@ def install(repository: Repository, *, undo: bool = False) -> HookReport:
         issues=issues,
         hooks=[HookChange(e.hook, _shown(e.path, repository.root), e.action) for e in edits],
     )
+
+
+def is_installed(repository: Repository) -> bool:
+    """Whether a commit or a push here runs `guard commits`, through any hook or hook manager."""
+    folder = find_hook_folder(repository)
+    for hook in scripts.HOOKS:
+        path = folder.path / hook
+        try:
+            text = _text(path, follow=True) if folder.is_husky or os.access(path, os.X_OK) else ""
+            if _BY_PRE_COMMIT in text:
+                text += _text(path.with_name(f"{hook}.legacy"), follow=True)
+            if _BY_PRE_COMMIT in text or _BY_LEFTHOOK in text:
+                text += _manager_config(repository.root)
+        except OSError:
+            continue
+        if _COMMITS_CALL.search(text):
+            return True
+    return False
 
 
 def _addition(repository: Repository, folder: HookFolder, hook: str) -> _Edit:
@@ -159,8 +186,11 @@ def _warnings(root: Path, folder: HookFolder, edits: list[_Edit]) -> Iterator[Is
 
 
 def _manager_calls_guards(root: Path, hook: str) -> bool:
-    configs = (path for pattern in _MANAGER_FILES for path in root.glob(pattern))
-    return any(_MANAGED_CALL[hook].search(_text(path)) for path in configs)
+    return bool(_MANAGED_CALL[hook].search(_manager_config(root)))
+
+
+def _manager_config(root: Path) -> str:
+    return "\n".join(_text(path) for pattern in _MANAGER_FILES for path in root.glob(pattern))
 
 
 def _require_no_marker(path: Path, text: str) -> None:

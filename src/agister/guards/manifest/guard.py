@@ -1,4 +1,5 @@
 """Check that the manifest and the files made from it are what their sources give."""
+# ruff: noqa: RUF012 (msgspec copies an empty default)
 
 import json
 from collections.abc import Iterator
