@@ -319,6 +319,18 @@ guards:
   ignore[].paths: Patterns as in `.gitignore`; by default every file
 
   instructions: The settings of [`guard instructions`](guard-instructions.md)
+  instructions.required_terms: Words that each main file of the root must hold, itself or through a file that it refers to
+  instructions.max_lines: The most lines of any instruction file
+  instructions.max_bytes: The most bytes of any instruction file, as UTF-8 with LF
+  instructions.files: Files that must exist. They are checked whatever their names
+  instructions.files[].path: From the repository's root
+  instructions.files[].required_terms: Further words that this file must hold
+  instructions.files[].max_lines: In place of the general limit
+  instructions.files[].max_bytes: In place of the general limit
+  instructions.files[].same_as: A file that this one must copy, link to or refer to
+  instructions.exclude: Patterns of files that are not this repository's instructions
+  instructions.absent: Patterns of paths, targets and scripts that may be named without existing
+  instructions.strict: Makes every warning an error
 
   commits: The settings of [`guard commits`](guard-commits.md)
   commits.branches: Patterns of agents' branches, in place of [the usual ones](guard-commits.md#branches-and-names)

@@ -1,0 +1,1 @@
+"""`agister guard instructions`: AGENTS.md, CLAUDE.md and files like them."""

@@ -1,0 +1,131 @@
+"""Report the paths and commands that the instructions name and the repository lacks."""
+
+import posixpath
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from agister.common.path_patterns import matches
+from agister.guards.instructions import rules, wording
+from agister.guards.instructions.commands import Use, uses_in
+from agister.guards.instructions.finding import folders_above, scope_of
+from agister.guards.instructions.history import History, ignored_among
+from agister.guards.instructions.markdown import Mention
+from agister.guards.instructions.path_references import (
+    Absence,
+    PathChecker,
+    is_plainly_a_path,
+    path_in,
+)
+from agister.guards.instructions.reading import File
+from agister.guards.instructions.task_references import RUNNERS, TaskChecker
+from agister.guards.report import Issue, Rule
+from agister.guards.tree import Tree
+
+_LINKED_PATH = re.compile(r"(?!//)/?(?:[^:<>{}*$~/\0]{1,60}/){0,30}[^:<>{}*$~/\0]{0,120}")
+_FORGE_PAGE = re.compile(r"(?:\.\./)+(?:issues|pulls?|wiki|releases|actions|blob|tree)\b")
+
+
+class _Found(NamedTuple):
+    issue: Issue
+    places: list[str]  # it is no issue if git ignores one of these
+
+
+def reference_issues(
+    tree: Tree, history: History, files: Iterable[File], absent: list[str]
+) -> list[Issue]:
+    reader = _Reader(PathChecker(tree, history), TaskChecker(tree, history), absent)
+    found = [one for file in files for one in reader.issues_in(file, _bases(tree, file))]
+    ignored = ignored_among(tree.root, {place for one in found for place in one.places})
+    return [one.issue for one in found if ignored.isdisjoint(one.places)]
+
+
+def _bases(tree: Tree, file: File) -> list[str]:
+    """List the folders that a relative name may start from, the nearest first."""
+    own = [posixpath.dirname(file.real), posixpath.dirname(file.path)]
+    folders = dict.fromkeys([*own, *folders_above(scope_of(file.path))])
+    return [folder for folder in folders if tree.exists(folder)]
+
+
+class _Reader(NamedTuple):
+    paths: PathChecker
+    tasks: TaskChecker
+    absent: list[str]
+
+    def issues_in(self, file: File, bases: list[str]) -> Iterator[_Found]:
+        for mention in file.outline.mentions:
+            if mention.form == "block" or (mention.form == "code" and " " in mention.text):
+                for use in uses_in(mention.text):
+                    setting = f"{mention.setting}\n{use.comment}"
+                    own = mention._replace(line=mention.line + use.offset, setting=setting)
+                    yield from self._command(file, own, use, bases)
+            elif mention.form == "link":
+                if _LINKED_PATH.fullmatch(mention.text) and not _FORGE_PAGE.match(mention.text):
+                    starts = [""] if mention.text.startswith("/") else bases
+                    yield from self._path(file, mention, mention.text.lstrip("/"), starts, "link")
+            elif name := path_in(mention.text):
+                yield from self._path(file, mention, name, bases, mention.form)
+
+    def _command(
+        self, file: File, mention: Mention, use: Use, bases: list[str]
+    ) -> Iterator[_Found]:
+        if use.folder != "." and not re.fullmatch(r"[\w.][\w./@-]{0,200}", use.folder):
+            return  # it runs outside the repository, or in a folder that a variable names
+        if use.need not in RUNNERS:
+            if name := path_in(use.name):
+                # A line of a block may be meant on its own, whatever an earlier one did.
+                starts = [posixpath.join(base, use.folder) for base in bases] + bases
+                yield from self._path(file, mention, name, starts, use.need)
+        elif not (
+            matches(self.absent, use.name)
+            or wording.is_qualified(mention)
+            or wording.is_placeholder(use.name)
+        ) and (fault := self.tasks.fault(use, bases)):
+            rule, message, fix = fault
+            yield _Found(rule.at(file.path, mention.line, message, fix), [])
+
+    def _path(
+        self, file: File, mention: Mention, name: str, bases: list[str], role: str
+    ) -> Iterator[_Found]:
+        is_exact = role in ("link", "import")
+        if not (is_exact or "/" in name or "." in name) or matches(self.absent, name):
+            return
+        if (absent := self.paths.absent(name, bases, is_exact=is_exact)) is None:
+            return
+        if (rule := _rule_for(mention, name, role, absent.absence)) is None:
+            return
+        verb = {"link": "links to", "import": "imports", "program": "runs"}.get(role, "names")
+        fix = "correct or remove the name, or create the file"
+        if meant := self.paths.likely_meant(absent.places[0]):
+            fix = f"did you mean {meant}? If not, {fix}"
+        issue = rule.at(file.path, mention.line, f"{verb} {name}, which does not exist", fix)
+        yield _Found(issue, absent.places)
+
+
+def _rule_for(mention: Mention, name: str, role: str, absence: Absence) -> Rule | None:
+    """Decide between an error, a warning and nothing, for a path that was not found."""
+    error = rules.MISSING_SCRIPT if role == "program" else rules.MISSING_PATH
+    if role == "import":  # `@` also starts the names of people, packages and decorators
+        is_file = name.endswith((".md", ".mdc")) or absence == "gone"
+        is_alone = not (mention.before + mention.after).strip()
+        if is_file and is_alone:
+            return error
+        role = "link" if is_file else "bare"
+    if role == "link":
+        if absence == "gone":
+            return error
+        if wording.is_placeholder(name) or not ("." in name or "/" in name):
+            return None
+        return error if absence == "missing" else rules.DOUBTFUL
+    if wording.is_qualified(mention):
+        return None
+    is_unsure = role != "program" and wording.may_be_made_later(mention)
+    if absence == "gone":
+        is_path = "/" in name and (is_plainly_a_path(name) or name.endswith("/"))
+        is_sure = wording.is_english(mention) and not (is_unsure and not is_path)
+        return error if is_sure else rules.DOUBTFUL
+    if is_unsure or role == "argument" or wording.is_placeholder(name):
+        return None
+    if not (is_plainly_a_path(name) or (role == "program" and absence == "missing")):
+        return None
+    return error if absence == "missing" and wording.is_english(mention) else rules.DOUBTFUL
