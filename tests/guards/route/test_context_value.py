@@ -2,6 +2,7 @@
 
 import pytest
 
+from support import experiment_runs, experiments
 from support.steps import walk
 
 KEEPS_MESSAGE = 'cat > "$NOTES/message"; test ! -e "$NOTES/fail" && echo done'
@@ -29,10 +30,12 @@ def ruled(box):
 
 @pytest.mark.slow
 def test_the_pack_is_of_the_logical_content_and_only_it_enters_the_key(ruled):
-    later = {"node": "later", "run": "echo Third. >> db.md", "access": "read-write"}
-    first = walk(ruled, {"steps": [WRITE, READ, later]})
+    ruled.agent("w", 'echo "By $AGISTER_STEP." >> db.md; echo done')
+    writes = {"ask": "Write.", "agent": "w", "access": "read-write"}
+    read = READ | {"values": {"pack": {"source": "context", "files": "a.sql"}}}
+    first = walk(ruled, {"steps": [{"node": "one", **writes}, read, {"node": "two", **writes}]})
     message = ruled.note("message")
-    assert "First.\nSecond.\n```" in message
+    assert "First.\nBy one.\n```" in message
     assert ("Notes." in message, "Web." in message) == (True, False)
 
     (ruled.notes / "message").unlink()
@@ -43,7 +46,7 @@ def test_the_pack_is_of_the_logical_content_and_only_it_enters_the_key(ruled):
     ruled.files({".agister/notes.txt": "Other notes.\n"})
     assert "input pack" in ruled.cli("run", "w", "--reuse", "last", "--rewind").err
     assert "Other notes." in ruled.note("message")
-    assert "Third." not in ruled.note("message")
+    assert "By two." not in ruled.note("message")
 
 
 @pytest.mark.slow
@@ -75,3 +78,22 @@ def test_a_wrong_profile_or_broken_rules_refuse_the_run_before_any_step(ruled):
     assert "max_tokens" in walk(ruled, workflow(None), code=3).out
     assert not (ruled.notes / "message").exists()
     ruled.run("--settings-from", "HEAD")
+
+
+@pytest.mark.slow
+def test_an_experiment_freezes_the_rules_and_reads_the_files_of_its_base(ruled):
+    ruled.files({".agister/guards.yaml": RULES.replace("*.sql", "*.txt")})
+    experiments.tiny_experiment(ruled, {"good": {"workflow": "solve"}})
+    ruled.commit({"db.md": "After the base.\n"})
+    process = experiments.SETTINGS["processes/solve.yaml"]
+    values = {"pack": {"source": "context", "files": "answer.txt"}}
+    script = 'cat > "$NOTES/message"; echo 42 > answer.txt; echo done'
+    experiments.layer(
+        ruled,
+        {
+            "processes/solve.yaml": process | {"input": process["input"] | {"values": values}},
+            "agents/fixer.yaml": experiment_runs.program(script),
+        },
+    )
+    assert experiment_runs.scores(experiment_runs.run(ruled)) == {"good": (1, 1)}
+    assert "First.\n```" in ruled.note("message")

@@ -5,6 +5,7 @@ import pytest
 from agister.guards.route.tokens import count_tokens
 from agister.guards.route.words import folded, has_term
 
+TOKEN = "ghp_" + "a1B2c3D4e5F6" * 3
 RULES = """
 route:
   always: {runbooks: [docs/basics.md]}
@@ -48,7 +49,7 @@ def test_with_no_settings_it_picks_from_the_repository(box):
         {
             "AGENTS.md": "Root rules.\n",
             "CLAUDE.md": "@AGENTS.md\n@docs/more.md\n",
-            "docs/more.md": "More rules.\n",
+            "docs/more.md": f"More rules. Log in with {TOKEN}.\n",
             "Makefile": "test:\n\ttrue\n",
             "pnpm-lock.yaml": "",
             "web app/package.json": {"scripts": {"test": "vitest"}},
@@ -82,6 +83,7 @@ def test_with_no_settings_it_picks_from_the_repository(box):
     ]
     assert got["picked"][3]["why"] == ["applies to web app/src/new.tsx"]
     assert names(got["dropped"]) == ["GEMINI.md"]
+    assert TOKEN not in got["pack"]
     assert "not for a pack" not in got["pack"]
     assert got["pack"].count("Web rules.") == 1
     assert box.cli("route", "--check", "--json").json["status"] == "skipped"

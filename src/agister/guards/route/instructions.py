@@ -11,7 +11,7 @@ from agister.guards.tree import Tree
 
 MAX_FILE = 1024 * 1024
 _NAMES = (
-    *("AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md", "GEMINI.md"),
+    *("AGENTS.md", "AGENTS.override.md", "CLAUDE.md", ".claude/CLAUDE.md", "GEMINI.md"),
     *(".github/copilot-instructions.md", ".cursorrules", ".windsurfrules", ".clinerules"),
 )
 # Folders of files that say in their front matter where they apply: the suffix, and the field.

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from agister.common.errors import BadValue
 from agister.common.files import digest
+from agister.common.secrets.redactor import Redactor
 from agister.common.text import code_span, is_blank, listing, ticks_around
 from agister.guards.route.instructions import MAX_FILE
 from agister.guards.route.model import Candidate, Item
@@ -37,7 +38,7 @@ def make_pack(
         text = body + _note(left_out, max_tokens // 4)
         if (excess := count_tokens(text) - max_tokens) <= 0:
             break
-        room -= excess  # the note of what was left out needs room too
+        room = count_tokens(body) - excess  # the note of what was left out needs room too
     for item in left_out:
         item.dropped_because = OVER_BUDGET
     return Pack([item for item, _ in picked], [*left_out, *unread], text.removesuffix("\n"))
@@ -47,7 +48,7 @@ def _sections(
     tree: Tree, candidates: Iterable[Candidate], known: Collection[str]
 ) -> list[tuple[Item, str]]:
     """Return each item with its part of the pack. A link or a copy joins the first one."""
-    sections = []
+    sections, redact = [], Redactor({}).redact_tokens
     by_name: dict[tuple[bool, str], Item] = {}
     by_text: dict[str, Item] = {}
     known_texts = set()
@@ -57,7 +58,7 @@ def _sections(
     for kind, name, path, why in candidates:
         key = path is None, path or name
         if key not in by_name:
-            item, section = Item(kind=kind, name=name, path=path, why=[]), ""
+            item, section = Item(kind=kind, name=redact(name), path=path, why=[]), ""
             try:
                 text = tree.text(path, MAX_FILE) if path else name
             except BadValue as error:
@@ -68,7 +69,7 @@ def _sections(
                 if same := by_text.get(text.strip()):
                     same.why.append(why)
                     continue
-                section = _section(item, text)
+                section = redact(_section(item, text))
                 item.tokens, item.digest = count_tokens(section), digest(text)
                 by_text[text.strip()] = item
             by_name[key] = item
