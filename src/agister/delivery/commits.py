@@ -7,6 +7,7 @@ from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
 
+from agister.delivery.provenance.attribution import Attribution
 from agister.common.text import is_blank, one_line
 from agister.delivery.git import GitFailed, git, git_path, head_of
 from agister.worktree.git import GitError, split_paths
@@ -58,6 +59,7 @@ def commit_with_hooks(
     timeout: float,
     amend: bool = False,
     hooks: Path | None = None,
+    by: Attribution | None = None,
 ) -> None:
     """Commit what `stage` stages, if anything. After a HookRefusal, HEAD is where it was."""
     start, refusal, refused_tree = head_of(root), None, None
@@ -69,7 +71,7 @@ def commit_with_hooks(
         if tree == refused_tree or not tries_left:
             break
         try:
-            _commit(root, message, timeout, amend or head_of(root) != start, hooks)
+            _commit(root, message, timeout, amend or head_of(root) != start, hooks, by)
             refusal = None
         except HookRefusal as error:
             refusal, refused_tree = error, tree
@@ -81,14 +83,19 @@ def commit_with_hooks(
     raise GitError(cause, "have it stage what it changes, or change a file only once")
 
 
-def _commit(root: Path, message: str, timeout: float, amend: bool, hooks: Path | None) -> None:
+def _commit(root: Path, message: str, timeout: float, amend: bool, hooks: Path | None, by: Attribution | None) -> None:
     options = ["-q", "--allow-empty", "--cleanup=whitespace", *(["--amend"] if amend else [])]
     config = {"maintenance.auto": "false"}  # it would start in the background, and then be ended
     if hooks:
         config["core.hooksPath"] = str(hooks)
-    text = message.encode()
+    if by:
+        message = by.with_trailers(message)
+        config |= by.config
+        if amend:
+            options.append("--reset-author")
+    text, env = message.encode(), by.env if by else None
     try:
-        git(root, "commit", *options, "-F", "-", stdin=text, config=config, timeout=timeout)
+        git(root, "commit", *options, "-F", "-", stdin=text, env=env, config=config, timeout=timeout)
     except GitFailed as failure:
         if failure.code != _REFUSED:
             raise

@@ -143,6 +143,20 @@ def pull(forge, request, pull_number):
     return records.pull(forge, found(forge.pulls, pull_number))
 
 
+@routes(f"GET {PULL}/commits", "commits")
+def commits(forge, request, pull_number):
+    pull = found(forge.pulls, pull_number)
+    listed = [
+        {
+            "sha": id,
+            "commit": {"author": {"name": name}, "message": message},
+            "parents": [{"sha": parent} for parent in parents],
+        }
+        for id, parents, name, message in forge.repository.commits(pull.base_commit, pull.head)
+    ]
+    return page_of(forge, request, listed)
+
+
 @routes(f"PATCH {PULL}", "set_body")
 def update_pull(forge, request, pull_number):
     pull = found(forge.pulls, pull_number)

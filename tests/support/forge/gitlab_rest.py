@@ -119,6 +119,16 @@ def pulls(forge, request):
     return page(forge, request, [records.listed_pull(forge, each) for each in chosen])
 
 
+@routes(f"GET {PULL}/commits", "commits")
+def commits(forge, request, number):
+    pull = found(forge.pulls, number)
+    listed = [
+        {"id": id, "parent_ids": parents, "author_name": name, "message": message}
+        for id, parents, name, message in forge.repository.commits(pull.base_commit, pull.head)
+    ]
+    return page(forge, request, listed[::-1])
+
+
 @routes(f"POST {PROJECT}/merge_requests", "open_pull")
 def open_pull(forge, request):
     branch, base, title = (

@@ -50,6 +50,12 @@ class Repository:
         done = self.try_git("rev-parse", "-q", "--verify", f"{revision}^{{commit}}")
         return done.stdout.decode().strip() or None
 
+    def commits(self, base, head):
+        """List the id, parents, author's name and message of each, oldest first."""
+        listed = self.git("log", "--reverse", "--format=%x01%H%x00%P%x00%an%x00%B", f"{base}..{head}")
+        rows = (row.split("\0") for row in listed.split("\1")[1:])
+        return [(id, parents.split(), name, text.strip()) for id, parents, name, text in rows]
+
     def conflicts(self, one, other):
         return self.try_git("merge-tree", "--write-tree", one, other).returncode != 0
 

@@ -2,6 +2,7 @@
 
 import re
 from functools import cached_property
+from itertools import islice
 from urllib.parse import quote, urlencode
 
 from msgspec import Struct
@@ -18,6 +19,7 @@ from agister.delivery.forge.model import (
     ForgeProject,
     InlineComment,
     Issue,
+    ProposedCommit,
     PullRequest,
 )
 from agister.delivery.forge.program import decoded, request
@@ -71,6 +73,20 @@ class _Pull(Struct):
     draft: bool = False
     mergeable: bool | None = None
     merge_commit_sha: str | None = None  # before the merge, this is only a trial's
+
+
+class _Signature(Struct):
+    name: str = ""
+
+
+class _CommitText(Struct):
+    author: _Signature | None
+    message: str
+
+
+class _Commit(Struct):
+    commit: _CommitText
+    parents: list[object]
 
 
 class GitHub:
@@ -145,6 +161,24 @@ class GitHub:
         found = {pull.number: _pull_request(pull) for page in listed for pull in page}
         newest_first = (found[number] for number in sorted(found, reverse=True))
         return [each for each in newest_first if each.branch == branch and not each.is_from_fork]
+
+    def merged_pull_requests(self, limit: int) -> list[PullRequest]:
+        path = f"{self._path}/pulls?state=closed&sort=updated&direction=desc"
+        listed = pages(self.project, path, list[_Pull], "list the merged pull requests")
+        merged = islice((pull for page in listed for pull in page if pull.merged_at), limit)
+        return list({pull.number: _pull_request(pull) for pull in merged}.values())
+
+    def commits(self, number: int) -> list[ProposedCommit]:
+        path, what = f"{self._path}/pulls/{number}/commits", f"list the commits of pull request {number}"
+        return [
+            ProposedCommit(
+                author=each.commit.author.name if each.commit.author else "",
+                message=each.commit.message,
+                is_merge=len(each.parents) > 1,
+            )
+            for page in pages(self.project, path, list[_Commit], what)
+            for each in page
+        ]
 
     def open_draft(self, branch: str, base: str, title: str, body: str) -> PullRequest:
         fields = {"head": branch, "base": base, "title": title, "body": body, "draft": True}

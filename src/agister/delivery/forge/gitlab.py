@@ -2,6 +2,7 @@
 
 import re
 from datetime import datetime, timedelta
+from itertools import islice
 from typing import Literal
 from urllib.parse import quote, unquote, urlsplit
 
@@ -17,6 +18,7 @@ from agister.delivery.forge.model import (
     ForgeProject,
     InlineComment,
     Issue,
+    ProposedCommit,
     PullRequest,
 )
 from agister.delivery.forge.program import request
@@ -111,6 +113,20 @@ class GitLab:
         query = {"state": "all", "source_branch": branch, "order_by": "created_at", "sort": "desc"}
         listed = self._api.get_all(path, list[records.MergeRequest], what, **query)
         return [pull for pull in map(_pull_request, listed) if not pull.is_from_fork]
+
+    def merged_pull_requests(self, limit: int) -> list[PullRequest]:
+        path, what = f"{self._root}/merge_requests", "list the merged merge requests"
+        query = {"state": "merged", "order_by": "updated_at", "sort": "desc"}
+        listed = islice(self._api.each(path, list[records.MergeRequest], what, **query), limit)
+        return list({each.iid: _pull_request(each) for each in listed}.values())
+
+    def commits(self, number: int) -> list[ProposedCommit]:
+        path = f"{self._root}/merge_requests/{number}/commits"
+        what = f"list the commits of merge request {number}"
+        return [
+            ProposedCommit(author=each.author_name or "", message=each.message or "", is_merge=len(each.parent_ids or ()) > 1)
+            for each in reversed(self._api.get_all(path, list[records.ListedCommit], what))
+        ]
 
     def open_draft(self, branch: str, base: str, title: str, body: str) -> PullRequest:
         fields = {

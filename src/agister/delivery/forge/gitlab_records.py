@@ -91,6 +91,12 @@ class Commit(Struct, frozen=True):
     parent_ids: list[str]
 
 
+class ListedCommit(Struct, frozen=True):
+    author_name: str | None = None
+    message: str | None = None
+    parent_ids: list[str] | None = None  # older servers leave it empty in a merge request's list
+
+
 class Pipeline(Struct, frozen=True):
     id: int
     sha: str

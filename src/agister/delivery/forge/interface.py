@@ -11,6 +11,7 @@ from agister.delivery.forge.model import (
     ForgeProject,
     InlineComment,
     Issue,
+    ProposedCommit,
     PullRequest,
 )
 
@@ -71,6 +72,12 @@ class Forge(Protocol):
 
     def pull_requests_from(self, branch: str) -> list[PullRequest]:
         """List those of any state from that branch of the project itself, newest first."""
+
+    def merged_pull_requests(self, limit: int) -> list[PullRequest]:
+        """List up to `limit` of them, the last updated first."""
+
+    def commits(self, number: int) -> list[ProposedCommit]:
+        """List a pull request's commits, oldest first. GitHub gives at most 250."""
 
     def open_draft(self, branch: str, base: str, title: str, body: str) -> PullRequest: ...
 

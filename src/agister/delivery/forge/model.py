@@ -65,6 +65,14 @@ class PullRequest(Struct, frozen=True, kw_only=True):
     merge_commit: str | None = None  # once merged: what the base got, if the forge says
 
 
+class ProposedCommit(Struct, frozen=True, kw_only=True):
+    """A commit as its pull request had it, before any squash."""
+
+    author: str  # the name in the commit, not an account
+    message: str
+    is_merge: bool
+
+
 class Check(Struct, frozen=True, kw_only=True):
     """The latest try of one CI job or commit status, on one commit."""
 

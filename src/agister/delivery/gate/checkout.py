@@ -6,6 +6,7 @@ import time
 from collections.abc import Collection
 from pathlib import Path
 
+from agister.delivery.provenance.attribution import Attribution
 from agister.common.advice import stash_command
 from agister.common.errors import RunError
 from agister.common.exact_text import readable
@@ -32,7 +33,7 @@ class Checkout:
         require_directory(directory)
         if (repository := find_repository(directory)) is None:
             raise StopError(f"{directory} is in no git worktree; run the gate inside one")
-        self._repository = repository
+        self.repository = repository
         self.root = root = repository.root
         self.head = repository.require_commit("HEAD")
         self._branch = branch_of(root)
@@ -60,7 +61,7 @@ class Checkout:
             raise StopError(f"the worktree is not clean ({listing(unclean, 5)}); {fix}")
 
     def pin(self, base: str) -> str:
-        commit = self._repository.require_commit(base)
+        commit = self.repository.require_commit(base)
         if line(git(self.root, "rev-list", "-1", commit, f"^{self.head}", "--")):
             raise StopError(f"--base {base} is no ancestor of HEAD; name where the step starts")
         return commit
@@ -84,7 +85,7 @@ class Checkout:
         if unclean := self._unclean_paths():
             raise StopError(f"{by} left changes ({listing(unclean)}); commit or remove them")
 
-    def commit(self, reported: list[str], message: str, by: str, timeout: float) -> Commit | None:
+    def commit(self, reported: list[str], message: str, by: str, timeout: float, attribution: Attribution | None) -> Commit | None:
         """Commit all that changed, if all of it was reported. None for no change.
 
         After a HookRefusal the work stays staged, and a later commit needs no new report of it.
@@ -107,7 +108,7 @@ class Checkout:
         try:
             self._stage()
             verified = git(self.root, "write-tree")
-            commit_with_hooks(self.root, self._stage, message, timeout=timeout)
+            commit_with_hooks(self.root, self._stage, message, timeout=timeout, by=attribution)
         except HookRefusal:
             self._refused = set(self._unclean_paths())
             raise
@@ -151,7 +152,7 @@ class Checkout:
             git(self.root, *update, stdin=join_paths(sorted(names)))
 
     def _require_no_merge(self) -> None:
-        if any((self._repository.git_dir / name).exists() for name in _UNFINISHED):
+        if any((self.repository.git_dir / name).exists() for name in _UNFINISHED):
             raise StopError("a merge, rebase or the like is under way; finish or abort it first")
 
     def _unclean_paths(self) -> list[str]:

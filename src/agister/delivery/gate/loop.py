@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from agister.delivery.provenance.attribution import attribution_for
 from agister.common.errors import AgisterError, path_trouble
 from agister.common.processes.blocking import stopping_when
 from agister.common.text import count, listing, one_line
@@ -49,6 +50,7 @@ class _GateStep:
         self._judged: str | None = None  # the commit of the last review that counts
         self._review_usd = 0.0  # what that cost
         self._uncommitted_trailers: list[str] = []  # of a decision whose commit a hook refused
+        self._uncommitted_runs: list[Record] = []  # whose work the next commit holds
         self._has_asked = options.from_review and ready.checkout.has_decision_since(ready.base)
         summary.base, summary.out = ready.base, str(ready.briefs.folder)
 
@@ -213,7 +215,11 @@ class _GateStep:
     def _commit(self, files: list[str], subject: str, record: Record, *trailers: str) -> None:
         message = "\n".join([subject, "", f"Agister-Run: {record.run_id}", *trailers])
         by, timeout = f"run {record.run_id}", self._workflows.commit_timeout
-        if commit := self._checkout.commit(files, message, by, timeout):
+        self._uncommitted_runs.append(record)
+        credit = attribution_for(self._checkout.root, self._ready.commit_rules, self._uncommitted_runs)
+        commit = self._checkout.commit(files, message, by, timeout, credit)
+        self._uncommitted_runs = []
+        if commit:
             self._summary.commits.append(commit)
             self._summary.ignored = self._checkout.new_ignored(self._briefs.folder)
             self._checkout.require_untouched("a commit hook")

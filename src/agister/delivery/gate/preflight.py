@@ -6,6 +6,9 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
+from agister.delivery.provenance.rules import guard_rules, require_accepted_name
+from agister.settings.formats.guards.commits import CommitGuard
+from agister.delivery.git import branch_of
 from agister.common.home import state_folder
 from agister.common.text import one_line
 from agister.delivery.commits import HookRefusal, require_accepted_message
@@ -27,6 +30,7 @@ class Prepared(NamedTuple):
     decisions: Path
     images: list[PinnedImage]
     warnings: list[str]
+    commit_rules: CommitGuard  # as they were before any agent could edit them
 
 
 def prepare(options: GateOptions, home: Path) -> Prepared:
@@ -36,6 +40,8 @@ def prepare(options: GateOptions, home: Path) -> Prepared:
     checkout = Checkout(options.directory, home, own, options.redirections)
     checkout.require_ready()
     require_identity(checkout.root)
+    rules = guard_rules(options.directory, home)
+    require_accepted_name(checkout.repository, rules, branch_of(checkout.root))
     base = checkout.pin(options.base)
     if options.from_review and base == checkout.head:
         raise StopError("there is no commit since --base to review; name where the step started")
@@ -48,7 +54,7 @@ def prepare(options: GateOptions, home: Path) -> Prepared:
     workflows.require_form("--review", "goal", briefs.goal().read_text(encoding="utf-8"))
     workflows.require_form("--advisor", "question", briefs.question("A point.", ""))
     pinned = pin_images(briefs.folder, issue.images)
-    return Prepared(checkout, workflows, briefs, base, decisions, pinned, issue.warnings)
+    return Prepared(checkout, workflows, briefs, base, decisions, pinned, issue.warnings, rules.commits)
 
 
 def _check_message(subject: str, root: Path, timeout: float) -> None:

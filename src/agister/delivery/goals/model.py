@@ -78,6 +78,11 @@ class Invocation(Struct, kw_only=True):
         """Whether it is a binding's or a workflow's, and not a setup or a check."""
         return self.skill is not None or self.on == WORKFLOW
 
+    @property
+    def writes(self) -> bool:
+        """Whether its agents may change the goal's files."""
+        return self.may_edit or (self.status == "implement" and self.is_work)
+
 
 class Ask(Struct, kw_only=True):
     """What a skill asked for, and what came of that."""

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
+from agister.delivery.goals.git.attribution import attribution_of, require_name_for_branch
 from agister.common.errors import AgisterError, RunError
 from agister.common.exact_text import readable
 from agister.common.processes.blocking import Stopped, stopping_when
@@ -88,6 +89,8 @@ class Stage:
 
     def _passes(self) -> bool:
         check_inputs(self._claimed.goal, self._settings)  # also the later ones', before any is paid
+        if self._status in ("todo", "plan", "implement"):
+            require_name_for_branch(self._claimed.goal, self._claimed.home)
         if not self._preparation.prepare():
             return False
         if self._status == "todo" and not self._check_starts():
@@ -135,11 +138,13 @@ class Stage:
         if self._claimed.goal.round.commit:
             return True
         self._claimed.halt_if_stopped()
-        onto = self._start_of_agents_commits()
+        writers = _writers_of_next_candidate(self._claimed.goal)
+        by = attribution_of(self._claimed.goal, self._claimed.home, writers or None)
+        onto = self._start_of_agents_commits(writers, is_attributed=by is not None)
         timeout = self._settings.processes["implement"].timeout or GIT_TIMEOUT
         goal = self._claimed.goal
         try:
-            commit = commit_candidate(goal, _message(goal), timeout=timeout, onto=onto)
+            commit = commit_candidate(goal, _message(goal), timeout=timeout, onto=onto, by=by)
         except HookRefusal as refusal:
             title = "A hook refused the commit"
             self._send_back(None, [Finding(source="hook", title=title, evidence=refusal.evidence)])
@@ -171,15 +176,16 @@ class Stage:
         # A run names the files inside a submodule, and a commit names the submodule.
         return by_setup - by_agents - {str(up) for name in by_agents for up in Path(name).parents}
 
-    def _start_of_agents_commits(self) -> str | None:
-        """Return the parent of the agent's own commits, if they must be made again through hooks.
+    def _start_of_agents_commits(self, writers: list[Invocation], *, is_attributed: bool) -> str | None:
+        """Return the parent of the agent's own commits, if hooks or names need them made again.
 
         Their messages become the round's commit message.
         """
-        writers = _writers_of_next_candidate(self._claimed.goal)
         places = filter(None, (record.in_place for record in self._records(writers)))
         start = next((place.head for place in places), None)
-        if start is None or (messages := messages_to_redo(self._claimed.goal, start)) is None:
+        if start is None:
+            return None
+        if (messages := messages_to_redo(self._claimed.goal, start, always=is_attributed)) is None:
             return None
         with self._claimed.change() as goal:
             goal.round.commit_message = goal.round.commit_message or usable_message(messages)
@@ -216,7 +222,7 @@ class Stage:
 def _writers_of_next_candidate(goal: Goal) -> list[Invocation]:
     """List, oldest first, this round's writers, and the editors whose work it has taken over."""
     later, own = goal.round, goal.round.invocations
-    writers = [e for e in own if e.may_edit or (e.status == "implement" and e.is_work)]
+    writers = [each for each in own if each.writes]
     for round in reversed(goal.rounds[:-1]):
         if later.kind not in ("recovery", "edit", "asked"):
             break

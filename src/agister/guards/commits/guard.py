@@ -3,6 +3,8 @@
 import shlex
 from collections.abc import Iterator, Sequence
 
+from msgspec import field
+
 from agister.common.errors import AgisterError
 from agister.common.text import count, listing, one_line
 from agister.guards.commits import history
@@ -25,9 +27,9 @@ _ROLES = ("author", "committer")
 
 class CommitsReport(Report, kw_only=True):
     schema: str = SCHEMA
-    branches: list[str] = []  # the agents' branches that were looked at
-    commits: list[Commit] = []
-    identities: dict[str, Identity] = {}  # of the next commit, by role
+    branches: list[str] = field(default_factory=list)  # those that are an agent's
+    commits: list[Commit] = field(default_factory=list)
+    identities: dict[str, Identity] = field(default_factory=dict)  # the next commit's, by role
 
 
 def check(subject: Subject) -> CommitsReport:

@@ -17,6 +17,7 @@ _CI_BRANCHES = (
     *("GITHUB_HEAD_REF", "GITHUB_REF_NAME"),
     *("CI_MERGE_REQUEST_SOURCE_BRANCH_NAME", "CI_COMMIT_BRANCH"),
 )
+_FETCHED = "refs/agister/fetched"  # a goal keeps the remote's base here
 _PULL_REQUEST_REF = re.compile(r"refs/remotes/(?:[^/]+/)?(?:pull|pr|merge-requests)/\d+(?:/\w+)?")
 
 
@@ -71,7 +72,7 @@ def identity_of(root: Path, role: str) -> Identity | None:
 def base_commits(root: Path, rules: CommitGuard, tip: Tip, *options: str) -> list[str]:
     """List the tips of all branches that are no agent's. Git does not record which is the base."""
     form = "--format=%(objectname) %(refname) %(symref)"
-    listed = git(root, "for-each-ref", form, *options, "refs/heads", "refs/remotes")
+    listed = git(root, "for-each-ref", form, *options, "refs/heads", "refs/remotes", _FETCHED)
     rows = (row.split(" ") for row in line(listed).split("\n") if row)
     return [
         commit

@@ -18,6 +18,7 @@ from agister.delivery.forge.model import (
     ForgeProject,
     InlineComment,
     Issue,
+    ProposedCommit,
     PullRequest,
 )
 from agister.delivery.goals.transitions import now
@@ -106,6 +107,13 @@ class ScriptedForge:
     def pull_requests_from(self, branch: str) -> list[PullRequest]:
         stored = reversed(self._folder.read().pull_requests.values())
         return [self.pull_request(each.number) for each in stored if each.branch == branch]
+
+    def merged_pull_requests(self, limit: int) -> list[PullRequest]:
+        stored = reversed(self._folder.read().pull_requests.values())
+        return [each for each in stored if each.state == "merged"][:limit]
+
+    def commits(self, number: int) -> list[ProposedCommit]:
+        raise NotOnForge(f"{URL} does not list the commits of a pull request")
 
     def open_draft(self, branch: str, base: str, title: str, body: str) -> PullRequest:
         with self._folder.change() as state:

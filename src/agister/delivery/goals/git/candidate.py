@@ -3,6 +3,7 @@
 import os
 from pathlib import Path
 
+from agister.delivery.provenance.attribution import Attribution
 from agister.common.text import listing
 from agister.delivery.commits import commit_with_hooks
 from agister.delivery.git import GIT_TIMEOUT, git, git_path, head_of, uncommitted
@@ -17,7 +18,7 @@ from agister.worktree.git import GitError
 _COMMIT_HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg")
 
 
-def messages_to_redo(goal: Goal, start: str) -> str | None:
+def messages_to_redo(goal: Goal, start: str, *, always: bool = False) -> str | None:
     """Return the messages of the agent's commits since `start`, if they must be made again.
 
     An agent can pass the hooks by, so where there are hooks its commits go through them once more.
@@ -25,7 +26,7 @@ def messages_to_redo(goal: Goal, start: str) -> str | None:
     root = worktree_of(goal)
     head = head_of(root)
     has_committed = head != start and branch.is_ancestor(goal, start, head)
-    if not (has_committed and _has_commit_hooks(goal, root)):
+    if not (has_committed and (always or _has_commit_hooks(goal, root))):
         return None
     arguments = ("rev-list", "--reverse", "--no-commit-header", "--format=%B", f"{start}..{head}")
     messages = branch.shared_git(goal, *arguments, "--")
@@ -35,7 +36,7 @@ def messages_to_redo(goal: Goal, start: str) -> str | None:
 
 
 def commit_candidate(
-    goal: Goal, message: str, *, timeout: float = GIT_TIMEOUT, onto: str | None = None
+    goal: Goal, message: str, *, timeout: float = GIT_TIMEOUT, onto: str | None = None, by: Attribution | None = None
 ) -> str:
     """Commit all that is not ignored. The worktree is then exactly the commit that is returned.
 
@@ -56,6 +57,7 @@ def commit_candidate(
             # A commit with conflict markers is replaced, so that the target's history never has it.
             amend=bool(conflicts_in(goal, head) or conflict_markers(goal, head)),
             hooks=missing_hooks(goal, root),
+            by=by,
         )
         check_worktree(goal)
         if left := listing(uncommitted(root)):

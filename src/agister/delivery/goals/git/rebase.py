@@ -5,6 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from agister.delivery.provenance.attribution import Attribution
+from agister.delivery.goals.git.attribution import attribution_of
 from agister.common.advice import agister_command
 from agister.common.errors import RunError
 from agister.common.text import listing
@@ -42,7 +44,8 @@ class Merge(NamedTuple):
 
 def rebase_on_target(claimed: LockedGoal) -> bool:
     """Rebase. False if nothing is left to merge, or a conflict has become the round's request."""
-    rebased = rebase(claimed.goal, claimed.goal.rounds[-2].commit)
+    by = attribution_of(claimed.goal, claimed.home)
+    rebased = rebase(claimed.goal, claimed.goal.rounds[-2].commit, by)
     with claimed.change() as goal:
         round = goal.round
         round.base = rebased.base
@@ -60,7 +63,7 @@ def rebase_on_target(claimed: LockedGoal) -> bool:
     return False
 
 
-def rebase(goal: Goal, judged: str | None = None) -> Rebased:
+def rebase(goal: Goal, judged: str | None = None, by: Attribution | None = None) -> Rebased:
     """Make the goal's work one commit on the target, and leave the worktree clean at it.
 
     With `judged`, the branch must be at that commit, or at what a rebase has made of it.
@@ -76,10 +79,10 @@ def rebase(goal: Goal, judged: str | None = None) -> Rebased:
         fork = branch.fork_point(goal, old, base)
         if fork == base:
             return Rebased(base, old, conflicts_in(goal, old))
-        return move_onto(goal, fork, base)
+        return move_onto(goal, fork, base, by)
 
 
-def move_onto(goal: Goal, fork: str, base: str, merge: Merge | None = None) -> Rebased:
+def move_onto(goal: Goal, fork: str, base: str, by: Attribution | None, merge: Merge | None = None) -> Rebased:
     """Make the work since `fork` one commit on `base`. Call it under the goal's lock.
 
     With `merge` that commit has its parents, whose own commits so stay as they are.
@@ -94,12 +97,12 @@ def move_onto(goal: Goal, fork: str, base: str, merge: Merge | None = None) -> R
     keep_written(goal, root, old)  # the target may have a file where an ignored one lies
     state_path(goal, "rebasing").touch()
     try:
-        return _replay(goal, root, fork, old, base, merge)
+        return _replay(goal, root, fork, old, base, by, merge)
     finally:
         discard_changes(goal, root)
 
 
-def _replay(goal: Goal, root: Path, fork: str, old: str, base: str, merge: Merge | None) -> Rebased:
+def _replay(goal: Goal, root: Path, fork: str, old: str, base: str, by: Attribution | None, merge: Merge | None) -> Rebased:
     """Build the rebased commit, then move the branch, so a kill leaves no rebase under way."""
     unresolved = conflict_markers(goal, old) or conflicts_in(goal, old)
     conflicts = sorted({*_stage_targets_changes(root, fork, base), *unresolved})
@@ -109,10 +112,7 @@ def _replay(goal: Goal, root: Path, fork: str, old: str, base: str, merge: Merge
         arguments = ("rev-list", "--reverse", "--no-commit-header", "--format=%B", f"{fork}..{old}")
         message = os.fsencode(merge.message) if merge else git(root, *arguments, "--").strip()
         message = message or os.fsencode(goal.title)
-        signs = git(root, "config", "--type=bool", "--default=false", "commit.gpgSign") == b"true\n"
-        parents = merge.parents if merge else (base,)
-        options = (*(word for each in parents for word in ("-p", each)), *(["-S"] if signs else []))
-        commit = line(git(root, "commit-tree", *options, tree, stdin=message + b"\n"))
+        commit = _commit_tree(root, tree, merge.parents if merge else (base,), message, by)
     if conflicts:
         write_paths(goal, f"conflicts-{commit}", conflicts)
         state_path(goal, "conflicted").touch()
@@ -123,6 +123,15 @@ def _replay(goal: Goal, root: Path, fork: str, old: str, base: str, merge: Merge
     state_path(goal, f"rebased-{commit}").touch()
     git(root, "update-ref", "-m", "agister: rebase", f"refs/heads/{goal.branch}", commit, old)
     return Rebased(base, commit, conflicts)
+
+
+def _commit_tree(root: Path, tree: str, parents: tuple[str, ...], message: bytes, by: Attribution | None) -> str:
+    signs = git(root, "config", "--type=bool", "--default=false", "commit.gpgSign") == b"true\n"
+    options = (*(word for each in parents for word in ("-p", each)), *(["-S"] if signs else []))
+    env, config = (by.env, by.config) if by else (None, None)
+    if by:
+        message = os.fsencode(by.with_trailers(os.fsdecode(message)))
+    return line(git(root, "commit-tree", *options, tree, stdin=message + b"\n", env=env, config=config))
 
 
 def _stage_targets_changes(root: Path, fork: str, base: str) -> list[str]:

@@ -7,10 +7,11 @@ from pathlib import Path
 
 from markdown_it import MarkdownIt
 
+from agister.delivery.goals.git.attribution import attribution_of
+from agister.delivery.provenance.attribution import UNKNOWN, Attribution
 from agister.common.text import code_span, count
 from agister.delivery.forge.address import is_same_project
-from agister.delivery.forge.interface import ForgeError
-from agister.delivery.forge.model import ForgeProject
+from agister.delivery.forge.interface import Forge, ForgeError
 from agister.delivery.forge.outgoing import MAX_BODY, safe_line, safe_text, safe_title
 from agister.delivery.goals.git.branch import users_checkout
 from agister.delivery.goals.model import Goal, Item, Verdict
@@ -19,7 +20,7 @@ from agister.record.costs import show_cost
 
 _ROOM = 36_000  # characters for the parts, which leaves some for the template and for people
 _LEAST_ROOM = 4_000
-_TITLES = {"request": "Request", "checklist": "Work", "check": "Check", "verdicts": "Verdicts"}
+_TITLES = {"request": "Request", "checklist": "Work", "check": "Check", "verdicts": "Verdicts", "provenance": "Provenance"}
 
 
 def is_about(body: str, goal: Goal) -> bool:
@@ -31,11 +32,13 @@ class Description:
         self,
         goal: Goal,
         home: Path,
-        project: ForgeProject,
+        forge: Forge,
         base: str,
         called_out: Mapping[str, list[str]],
     ) -> None:
-        self._goal, self._project, self._base, self._called_out = goal, project, base, called_out
+        self._goal, self._base, self._called_out = goal, base, called_out
+        self._project, self._attribution = forge.project, attribution_of(goal, home)
+        self._login = forge.login() if self._attribution else ""
         self._roots = _roots(goal, home)
         self.title = safe_title(goal.title, roots=self._roots)
         self.problem: str | None = None  # why the template was left out
@@ -82,6 +85,7 @@ class Description:
             "checklist": _within(self._checklist(), room * 2 // 10) or "No checklist was made.",
             "check": _within(map(self._verdict, checks), room // 10),
             "verdicts": _within(map(self._verdict, judged), room * 2 // 10) or "No judge is bound.",
+            "provenance": self._provenance(self._attribution, room // 10),
             "cost": f"Agister goal `{goal.goal_id}`, judged at {goal.round.commit}."
             f" {count(len(goal.rounds), 'round')}, {show_cost(goal.cost)}.",
         }
@@ -121,6 +125,19 @@ class Description:
             return f"{summary} in a new checkout of {(verdict.commit or '')[:12]}."
         outcome = "passed" if verdict.passed else "failed"
         return f"- {self._code(verdict.source)} {outcome}: {summary}".removesuffix(": ")
+
+    def _provenance(self, by: Attribution | None, limit: int) -> str:
+        if by is None:
+            return ""
+        operator = f"{self._line(by.operator.name, 100)}, published as {self._code(self._login)}"
+        agents = (
+            f"- Agent: {self._code(each.agent)}, on {self._code(each.runtime_with_version)}."
+            f" Model: {self._code(each.model) if each.model else UNKNOWN}"
+            for each in by.writers
+        )
+        runs = _within(map(self._code, by.runs), limit // 4, ", ")
+        lines = [f"- Operator: {operator}", _within(agents, limit // 2), runs and f"- Runs: {runs}"]
+        return "\n".join(filter(None, lines))
 
     def _notice(self, limit: int) -> str:
         if not self._called_out:

@@ -108,7 +108,7 @@ def publish(
         if problem:
             call_out(f"{goal_id}  {problem}")
     if forge:
-        description = Description(goal, goals.home, forge.project, base, called_out | in_messages)
+        description = Description(goal, goals.home, forge, base, called_out | in_messages)
         found, action = put_pull_request(forge, goal, found, description)
         if action:
             say(f"{goal_id}  {action} {found.url}")

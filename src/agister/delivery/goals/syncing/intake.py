@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from agister.delivery.provenance.attribution import Attribution
+from agister.delivery.goals.git.attribution import attribution_of
 from agister.common.text import listing
 from agister.delivery.git import head_of, uncommitted
 from agister.delivery.goals.git import branch
@@ -28,7 +30,7 @@ def take_in(claimed: LockedGoal) -> bool:
     goal, intake = claimed.goal, claimed.goal.round.intake
     if intake is None or intake.is_done:
         return True
-    commit = _move_branch(goal, intake)
+    commit = _move_branch(goal, intake, attribution_of(goal, claimed.home))
     conflicts = conflicts_in(goal, commit) if commit != intake.head else []
     base = fork_of(goal, commit, intake.base)
     with claimed.change() as goal:
@@ -74,7 +76,7 @@ def fork_of(goal: Goal, commit: str, base: str) -> str:
     return line(branch.shared_git(goal, "merge-base", commit, base))
 
 
-def _move_branch(goal: Goal, intake: Intake) -> str:
+def _move_branch(goal: Goal, intake: Intake, by: Attribution | None) -> str:
     assert goal.publication
     pushed, root = goal.publication.commit or goal.round.base, goal.root
     assert pushed
@@ -82,11 +84,11 @@ def _move_branch(goal: Goal, intake: Intake) -> str:
         recover(goal, root)
         if not _is_built_on(goal, head_of(root), intake.head, pushed):
             state_path(goal, "outdated").touch()
-            move_onto(goal, pushed, intake.head, _merge_to_keep(goal, intake, pushed))
+            move_onto(goal, pushed, intake.head, by, _merge_to_keep(goal, intake, pushed))
         if intake.merges_base and not branch.is_ancestor(goal, intake.base, head_of(root)):
             state_path(goal, "outdated").touch()
             fork = fork_of(goal, head_of(root), intake.base)
-            move_onto(goal, fork, intake.base, _merge_of_target(goal, head_of(root), intake.base))
+            move_onto(goal, fork, intake.base, by, _merge_of_target(goal, head_of(root), intake.base))
         return head_of(root)
 
 
