@@ -7,9 +7,9 @@ from collections.abc import Callable
 from itertools import islice
 from pathlib import Path
 
-from agister.delivery.provenance.attribution import Attribution
 from agister.common.text import is_blank, one_line
 from agister.delivery.git import GitFailed, git, git_path, head_of
+from agister.delivery.provenance.attribution import Attribution
 from agister.worktree.git import GitError, split_paths
 
 _TRIES = 3  # a formatter's hook changes files, or fails once, and then passes
@@ -83,7 +83,14 @@ def commit_with_hooks(
     raise GitError(cause, "have it stage what it changes, or change a file only once")
 
 
-def _commit(root: Path, message: str, timeout: float, amend: bool, hooks: Path | None, by: Attribution | None) -> None:
+def _commit(
+    root: Path,
+    message: str,
+    timeout: float,
+    amend: bool,
+    hooks: Path | None,
+    by: Attribution | None,
+) -> None:
     options = ["-q", "--allow-empty", "--cleanup=whitespace", *(["--amend"] if amend else [])]
     config = {"maintenance.auto": "false"}  # it would start in the background, and then be ended
     if hooks:
@@ -95,7 +102,9 @@ def _commit(root: Path, message: str, timeout: float, amend: bool, hooks: Path |
             options.append("--reset-author")
     text, env = message.encode(), by.env if by else None
     try:
-        git(root, "commit", *options, "-F", "-", stdin=text, env=env, config=config, timeout=timeout)
+        git(
+            root, "commit", *options, "-F", "-", stdin=text, env=env, config=config, timeout=timeout
+        )
     except GitFailed as failure:
         if failure.code != _REFUSED:
             raise

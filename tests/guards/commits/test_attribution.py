@@ -1,8 +1,6 @@
 """Goals and the gate commit under the agent's name, and a forge's history is listed by its makers."""
 
 import shlex
-import shutil
-import subprocess
 import sys
 
 import pytest
@@ -46,7 +44,10 @@ def test_trailers_replace_forged_ones_and_join_those_that_are_there():
 def test_a_goal_names_its_agent_also_in_the_agents_own_commit_and_after_a_rebase(box):
     box.settings(AS_AGENT)
     # In GnuPG's place, which would be asked for a key by these words.
-    box.program("gpg", 'echo "$3" >> "$NOTES/keys"; cat >/dev/null; echo x; printf "\\n[GNUPG:] SIG_CREATED " >&2')
+    box.program(
+        "gpg",
+        'echo "$3" >> "$NOTES/keys"; cat >/dev/null; echo x; printf "\\n[GNUPG:] SIG_CREATED " >&2',
+    )
     box.git("config", "commit.gpgSign", "true")
     goal = judged(box, implement="echo 1 > work.txt; git add -A; git commit -qm Mine")
     (run,) = (e["runs"][0] for e in goal["rounds"][0]["invocations"] if e["skill"] == "implement")
@@ -90,7 +91,9 @@ def test_a_pull_request_names_the_operator_and_a_sync_passes_the_hook(box, forge
     box.settings(AS_AGENT)
     hook(box, "pre-push", f'{GUARD} --pre-push "$1"')
     goal_id = published(box)
-    assert "- Operator: Test, published as `me`\n- Agent: `player`, on `command`." in forge.pull.body
+    assert (
+        "- Operator: Test, published as `me`\n- Agent: `player`, on `command`." in forge.pull.body
+    )
     assert "Model: not exposed by the runtime" in forge.pull.body
     forge.push(forge.pull.branch, {"theirs.txt": "x"})
     forge.push("main", {"round-1.txt": "another\n"})

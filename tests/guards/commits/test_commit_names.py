@@ -58,7 +58,10 @@ def test_names_and_branches_match_by_whole_words_in_any_case():
         return [name for name in branches if is_agents_branch(CommitGuard(**settings), name)]
 
     assert chosen() == ["claude/a/b", "Codex/x"]
-    assert chosen(branches=["cursor-*", "agent", ""], as_agent=True) == ["cursor-position", "agister/g"]
+    assert chosen(branches=["cursor-*", "agent", ""], as_agent=True) == [
+        "cursor-position",
+        "agister/g",
+    ]
 
 
 def test_the_next_commit_is_judged_by_what_git_would_really_use(box):
@@ -68,11 +71,16 @@ def test_the_next_commit_is_judged_by_what_git_would_really_use(box):
 
     report = guard(box, "--config", code=1)
 
-    assert (report["schema"], rules(report)) == ("agister.guard.commits/v1", ["commit-not-by-agent"])
+    assert (report["schema"], rules(report)) == (
+        "agister.guard.commits/v1",
+        ["commit-not-by-agent"],
+    )
     again = f"{advised(report)}; {shlex.quote(sys.executable)} -m agister guard commits --config"
     assert shell(box, again).returncode == 0
     assert guard(box)["status"] == "skipped"
-    nameless = guard(box, "--config", code=1, env={"GIT_AUTHOR_NAME": "", "GIT_COMMITTER_NAME": None})
+    nameless = guard(
+        box, "--config", code=1, env={"GIT_AUTHOR_NAME": "", "GIT_COMMITTER_NAME": None}
+    )
     assert rules(nameless) == ["commit-identity-missing"]
 
 

@@ -52,7 +52,9 @@ class Repository:
 
     def commits(self, base, head):
         """List the id, parents, author's name and message of each, oldest first."""
-        listed = self.git("log", "--reverse", "--format=%x01%H%x00%P%x00%an%x00%B", f"{base}..{head}")
+        listed = self.git(
+            "log", "--reverse", "--format=%x01%H%x00%P%x00%an%x00%B", f"{base}..{head}"
+        )
         rows = (row.split("\0") for row in listed.split("\1")[1:])
         return [(id, parents.split(), name, text.strip()) for id, parents, name, text in rows]
 

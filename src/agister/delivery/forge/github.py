@@ -169,7 +169,10 @@ class GitHub:
         return list({pull.number: _pull_request(pull) for pull in merged}.values())
 
     def commits(self, number: int) -> list[ProposedCommit]:
-        path, what = f"{self._path}/pulls/{number}/commits", f"list the commits of pull request {number}"
+        path, what = (
+            f"{self._path}/pulls/{number}/commits",
+            f"list the commits of pull request {number}",
+        )
         return [
             ProposedCommit(
                 author=each.commit.author.name if each.commit.author else "",

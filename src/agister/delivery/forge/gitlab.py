@@ -124,7 +124,11 @@ class GitLab:
         path = f"{self._root}/merge_requests/{number}/commits"
         what = f"list the commits of merge request {number}"
         return [
-            ProposedCommit(author=each.author_name or "", message=each.message or "", is_merge=len(each.parent_ids or ()) > 1)
+            ProposedCommit(
+                author=each.author_name or "",
+                message=each.message or "",
+                is_merge=len(each.parent_ids or ()) > 1,
+            )
             for each in reversed(self._api.get_all(path, list[records.ListedCommit], what))
         ]
 

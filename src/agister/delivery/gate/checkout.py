@@ -6,7 +6,6 @@ import time
 from collections.abc import Collection
 from pathlib import Path
 
-from agister.delivery.provenance.attribution import Attribution
 from agister.common.advice import stash_command
 from agister.common.errors import RunError
 from agister.common.exact_text import readable
@@ -15,6 +14,7 @@ from agister.common.text import listing
 from agister.delivery.commits import HookRefusal, commit_with_hooks
 from agister.delivery.gate.model import Commit, StopError
 from agister.delivery.git import GitFailed, branch_of, git, head_of, uncommitted, untracked
+from agister.delivery.provenance.attribution import Attribution
 from agister.engine.workspace.excluded_files import prefixes, relative
 from agister.settings.layers import FOLDER
 from agister.worktree.git import find_repository, join_paths, line, split_paths
@@ -85,7 +85,14 @@ class Checkout:
         if unclean := self._unclean_paths():
             raise StopError(f"{by} left changes ({listing(unclean)}); commit or remove them")
 
-    def commit(self, reported: list[str], message: str, by: str, timeout: float, attribution: Attribution | None) -> Commit | None:
+    def commit(
+        self,
+        reported: list[str],
+        message: str,
+        by: str,
+        timeout: float,
+        attribution: Attribution | None,
+    ) -> Commit | None:
         """Commit all that changed, if all of it was reported. None for no change.
 
         After a HookRefusal the work stays staged, and a later commit needs no new report of it.

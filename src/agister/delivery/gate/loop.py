@@ -6,7 +6,6 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from agister.delivery.provenance.attribution import attribution_for
 from agister.common.errors import AgisterError, path_trouble
 from agister.common.processes.blocking import stopping_when
 from agister.common.text import count, listing, one_line
@@ -17,6 +16,7 @@ from agister.delivery.gate.issue import read_text_option
 from agister.delivery.gate.model import GateOptions, Item, StopError, Summary
 from agister.delivery.gate.preflight import Prepared, prepare
 from agister.delivery.gate.runs import GateRuns
+from agister.delivery.provenance.attribution import attribution_for
 from agister.engine.budget import NOTHING
 from agister.record.errors import is_providers_limit
 from agister.record.model import Record, all_inputs
@@ -216,7 +216,9 @@ class _GateStep:
         message = "\n".join([subject, "", f"Agister-Run: {record.run_id}", *trailers])
         by, timeout = f"run {record.run_id}", self._workflows.commit_timeout
         self._uncommitted_runs.append(record)
-        credit = attribution_for(self._checkout.root, self._ready.commit_rules, self._uncommitted_runs)
+        credit = attribution_for(
+            self._checkout.root, self._ready.commit_rules, self._uncommitted_runs
+        )
         commit = self._checkout.commit(files, message, by, timeout, credit)
         self._uncommitted_runs = []
         if commit:

@@ -6,9 +6,6 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from agister.delivery.provenance.rules import guard_rules, require_accepted_name
-from agister.settings.formats.guards.commits import CommitGuard
-from agister.delivery.git import branch_of
 from agister.common.home import state_folder
 from agister.common.text import one_line
 from agister.delivery.commits import HookRefusal, require_accepted_message
@@ -17,9 +14,11 @@ from agister.delivery.gate.checkout import Checkout
 from agister.delivery.gate.issue import read_issue, read_text_option
 from agister.delivery.gate.model import GateOptions, StopError
 from agister.delivery.gate.workflows import GateWorkflows
-from agister.delivery.git import require_identity
+from agister.delivery.git import branch_of, require_identity
 from agister.delivery.images import pin_images
+from agister.delivery.provenance.rules import guard_rules, require_accepted_name
 from agister.record.request import PinnedImage
+from agister.settings.formats.guards.commits import CommitGuard
 
 
 class Prepared(NamedTuple):
@@ -54,7 +53,9 @@ def prepare(options: GateOptions, home: Path) -> Prepared:
     workflows.require_form("--review", "goal", briefs.goal().read_text(encoding="utf-8"))
     workflows.require_form("--advisor", "question", briefs.question("A point.", ""))
     pinned = pin_images(briefs.folder, issue.images)
-    return Prepared(checkout, workflows, briefs, base, decisions, pinned, issue.warnings, rules.commits)
+    return Prepared(
+        checkout, workflows, briefs, base, decisions, pinned, issue.warnings, rules.commits
+    )
 
 
 def _check_message(subject: str, root: Path, timeout: float) -> None:

@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
-from agister.delivery.goals.git.attribution import attribution_of, require_name_for_branch
 from agister.common.errors import AgisterError, RunError
 from agister.common.exact_text import readable
 from agister.common.processes.blocking import Stopped, stopping_when
 from agister.delivery.commits import HookRefusal, usable_message
 from agister.delivery.forge.outgoing import without_actions
 from agister.delivery.git import GIT_TIMEOUT
+from agister.delivery.goals.git.attribution import attribution_of, require_name_for_branch
 from agister.delivery.goals.git.branch import changed_between, other_checkouts
 from agister.delivery.goals.git.candidate import commit_candidate, messages_to_redo
 from agister.delivery.goals.git.fast_forward import undo_unfinished
@@ -176,7 +176,9 @@ class Stage:
         # A run names the files inside a submodule, and a commit names the submodule.
         return by_setup - by_agents - {str(up) for name in by_agents for up in Path(name).parents}
 
-    def _start_of_agents_commits(self, writers: list[Invocation], *, is_attributed: bool) -> str | None:
+    def _start_of_agents_commits(
+        self, writers: list[Invocation], *, is_attributed: bool
+    ) -> str | None:
         """Return the parent of the agent's own commits, if hooks or names need them made again.
 
         Their messages become the round's commit message.

@@ -3,7 +3,6 @@
 import os
 from pathlib import Path
 
-from agister.delivery.provenance.attribution import Attribution
 from agister.common.text import listing
 from agister.delivery.commits import commit_with_hooks
 from agister.delivery.git import GIT_TIMEOUT, git, git_path, head_of, uncommitted
@@ -13,6 +12,7 @@ from agister.delivery.goals.git.rebase import conflict_markers, conflicts_in
 from agister.delivery.goals.git.state import locked
 from agister.delivery.goals.git.worktree import check_worktree, recover, stage_all, worktree_of
 from agister.delivery.goals.model import Goal
+from agister.delivery.provenance.attribution import Attribution
 from agister.worktree.git import GitError
 
 _COMMIT_HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg")
@@ -36,7 +36,12 @@ def messages_to_redo(goal: Goal, start: str, *, always: bool = False) -> str | N
 
 
 def commit_candidate(
-    goal: Goal, message: str, *, timeout: float = GIT_TIMEOUT, onto: str | None = None, by: Attribution | None = None
+    goal: Goal,
+    message: str,
+    *,
+    timeout: float = GIT_TIMEOUT,
+    onto: str | None = None,
+    by: Attribution | None = None,
 ) -> str:
     """Commit all that is not ignored. The worktree is then exactly the commit that is returned.
 

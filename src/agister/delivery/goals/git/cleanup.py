@@ -3,8 +3,8 @@
 from contextlib import suppress
 from pathlib import Path
 
-from agister.delivery.goals.git.attribution import attribution_of
 from agister.delivery.git import uncommitted
+from agister.delivery.goals.git.attribution import attribution_of
 from agister.delivery.goals.git.candidate import commit_candidate
 from agister.delivery.goals.git.fast_forward import undo_unfinished
 from agister.delivery.goals.git.kept_work import kept_folder
@@ -21,7 +21,9 @@ def clean_up(goals: GoalStore, goal_id: str) -> Goal:
     goal = goals.read(goal_id)
     if Path(goal.repository).is_dir():
         undo_unfinished(goal)
-        with suppress(GitError, BrokenRules):  # the work is then saved under a ref of its own, or as files
+        with suppress(
+            GitError, BrokenRules
+        ):  # the work is then saved under a ref of its own, or as files
             is_whole = goal.set_up and goal.worktree and not state_path(goal, "making").exists()
             if is_whole and goal.root.exists() and uncommitted(goal.root):
                 message = f"{goal.title}\n\nUnjudged work of goal {goal_id}."

@@ -5,13 +5,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from agister.delivery.provenance.attribution import Attribution
-from agister.delivery.goals.git.attribution import attribution_of
 from agister.common.advice import agister_command
 from agister.common.errors import RunError
 from agister.common.text import listing
 from agister.delivery.git import git, head_of, uncommitted
 from agister.delivery.goals.git import branch
+from agister.delivery.goals.git.attribution import attribution_of
 from agister.delivery.goals.git.ignored_files import withdraw_exposed
 from agister.delivery.goals.git.kept_work import keep_written
 from agister.delivery.goals.git.state import locked, read_paths, state_path, write_paths
@@ -19,6 +18,7 @@ from agister.delivery.goals.git.worktree import discard_changes, recover, worktr
 from agister.delivery.goals.model import Goal
 from agister.delivery.goals.transitions import move
 from agister.delivery.goals.worker_state import LockedGoal
+from agister.delivery.provenance.attribution import Attribution
 from agister.worktree.git import GitError, line, split_paths
 
 _TARGET_LABEL = "the target branch"
@@ -82,7 +82,9 @@ def rebase(goal: Goal, judged: str | None = None, by: Attribution | None = None)
         return move_onto(goal, fork, base, by)
 
 
-def move_onto(goal: Goal, fork: str, base: str, by: Attribution | None, merge: Merge | None = None) -> Rebased:
+def move_onto(
+    goal: Goal, fork: str, base: str, by: Attribution | None, merge: Merge | None = None
+) -> Rebased:
     """Make the work since `fork` one commit on `base`. Call it under the goal's lock.
 
     With `merge` that commit has its parents, whose own commits so stay as they are.
@@ -102,7 +104,15 @@ def move_onto(goal: Goal, fork: str, base: str, by: Attribution | None, merge: M
         discard_changes(goal, root)
 
 
-def _replay(goal: Goal, root: Path, fork: str, old: str, base: str, by: Attribution | None, merge: Merge | None) -> Rebased:
+def _replay(
+    goal: Goal,
+    root: Path,
+    fork: str,
+    old: str,
+    base: str,
+    by: Attribution | None,
+    merge: Merge | None,
+) -> Rebased:
     """Build the rebased commit, then move the branch, so a kill leaves no rebase under way."""
     unresolved = conflict_markers(goal, old) or conflicts_in(goal, old)
     conflicts = sorted({*_stage_targets_changes(root, fork, base), *unresolved})
@@ -125,13 +135,17 @@ def _replay(goal: Goal, root: Path, fork: str, old: str, base: str, by: Attribut
     return Rebased(base, commit, conflicts)
 
 
-def _commit_tree(root: Path, tree: str, parents: tuple[str, ...], message: bytes, by: Attribution | None) -> str:
+def _commit_tree(
+    root: Path, tree: str, parents: tuple[str, ...], message: bytes, by: Attribution | None
+) -> str:
     signs = git(root, "config", "--type=bool", "--default=false", "commit.gpgSign") == b"true\n"
     options = (*(word for each in parents for word in ("-p", each)), *(["-S"] if signs else []))
     env, config = (by.env, by.config) if by else (None, None)
     if by:
         message = os.fsencode(by.with_trailers(os.fsdecode(message)))
-    return line(git(root, "commit-tree", *options, tree, stdin=message + b"\n", env=env, config=config))
+    return line(
+        git(root, "commit-tree", *options, tree, stdin=message + b"\n", env=env, config=config)
+    )
 
 
 def _stage_targets_changes(root: Path, fork: str, base: str) -> list[str]:

@@ -7,20 +7,26 @@ from pathlib import Path
 
 from markdown_it import MarkdownIt
 
-from agister.delivery.goals.git.attribution import attribution_of
-from agister.delivery.provenance.attribution import UNKNOWN, Attribution
 from agister.common.text import code_span, count
 from agister.delivery.forge.address import is_same_project
 from agister.delivery.forge.interface import Forge, ForgeError
 from agister.delivery.forge.outgoing import MAX_BODY, safe_line, safe_text, safe_title
+from agister.delivery.goals.git.attribution import attribution_of
 from agister.delivery.goals.git.branch import users_checkout
 from agister.delivery.goals.model import Goal, Item, Verdict
 from agister.delivery.goals.publishing.template import fill, read_template
+from agister.delivery.provenance.attribution import UNKNOWN, Attribution
 from agister.record.costs import show_cost
 
 _ROOM = 36_000  # characters for the parts, which leaves some for the template and for people
 _LEAST_ROOM = 4_000
-_TITLES = {"request": "Request", "checklist": "Work", "check": "Check", "verdicts": "Verdicts", "provenance": "Provenance"}
+_TITLES = {
+    "request": "Request",
+    "checklist": "Work",
+    "check": "Check",
+    "verdicts": "Verdicts",
+    "provenance": "Provenance",
+}
 
 
 def is_about(body: str, goal: Goal) -> bool:

@@ -2,11 +2,10 @@
 
 from pathlib import Path
 
-from agister.delivery.provenance.attribution import Attribution
-from agister.delivery.goals.git.attribution import attribution_of
 from agister.common.text import listing
 from agister.delivery.git import head_of, uncommitted
 from agister.delivery.goals.git import branch
+from agister.delivery.goals.git.attribution import attribution_of
 from agister.delivery.goals.git.rebase import Merge, conflicts_in, move_onto
 from agister.delivery.goals.git.remote import RemoteFailed, fetch_base, fetch_branch
 from agister.delivery.goals.git.state import locked, state_path
@@ -14,6 +13,7 @@ from agister.delivery.goals.git.worktree import recover
 from agister.delivery.goals.model import Goal, Intake
 from agister.delivery.goals.transitions import move
 from agister.delivery.goals.worker_state import LockedGoal
+from agister.delivery.provenance.attribution import Attribution
 from agister.worktree.git import line
 
 _RESOLVE = (
@@ -88,7 +88,9 @@ def _move_branch(goal: Goal, intake: Intake, by: Attribution | None) -> str:
         if intake.merges_base and not branch.is_ancestor(goal, intake.base, head_of(root)):
             state_path(goal, "outdated").touch()
             fork = fork_of(goal, head_of(root), intake.base)
-            move_onto(goal, fork, intake.base, by, _merge_of_target(goal, head_of(root), intake.base))
+            move_onto(
+                goal, fork, intake.base, by, _merge_of_target(goal, head_of(root), intake.base)
+            )
         return head_of(root)
 
 
