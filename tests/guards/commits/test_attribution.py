@@ -1,4 +1,4 @@
-"""Goals and the gate commit under the agent's name, and a forge's history is listed by its makers."""
+"""Goals and the gate commit under the agent's name, and merged work is listed by its makers."""
 
 import shlex
 import sys

@@ -64,6 +64,7 @@ def test_names_and_branches_match_by_whole_words_in_any_case():
     ]
 
 
+@pytest.mark.slow
 def test_the_next_commit_is_judged_by_what_git_would_really_use(box):
     assert guard(box, "--config")["status"] == "skipped"
     box.git("switch", "-q", "--orphan", "codex/first")
@@ -147,7 +148,8 @@ def test_a_push_is_judged_by_what_it_adds_to_or_from_an_agents_branch(box):
     assert (refused.returncode, refused.stdout.count(b"[commit-not-by-agent]")) == (1, 1)
     assert set(refs().values()) == {box.git("rev-parse", "main"), good}
     others = (
-        f"refs/heads/mine {bad} refs/heads/mine {none}\n(delete) {none} refs/heads/claude/work {good}\n"
+        f"refs/heads/mine {bad} refs/heads/mine {none}\n"
+        f"(delete) {none} refs/heads/claude/work {good}\n"
         f"HEAD@{{1 day ago}} {bad} refs/tags/claude/v1 {none}\n"
     )
     assert guard(box, "--pre-push", stdin=others)["status"] == "skipped"
