@@ -63,7 +63,7 @@ def test_a_goal_names_its_agent_also_in_the_agents_own_commit_and_after_a_rebase
 
     assert box.git("log", WHO, f"{moved}..main") == by("command agent (player)")
     assert trailers(box, "main") == expected
-    assert box.git("log", "-1", "--format=%B").count("Agister-Run") == 1
+    assert box.git("log", "-1", "--format=%B").count("Agister-Run:") == 1
     assert "gpgsig" in box.git("cat-file", "commit", "main")
     assert set(box.note("keys").splitlines()) == {"Test <test@example.com>"}
 
