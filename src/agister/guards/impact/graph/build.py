@@ -37,7 +37,6 @@ class Graph:
         waiting, seen = deque(reached), set[str]()
         packages = keys.SHIPPED in self._aliases.kinds
         offers = Offers(self._tree.files, self._wanted_by, packages=packages)
-        submodules = [path for path in reached if self._tree.kind(path) == "submodule"]
         while waiting:
             path = waiting.popleft()
             offered = offers.of(path)
@@ -45,8 +44,6 @@ class Graph:
             for other in self._through_links(path) if self._links_to else ():
                 offered += offers.of(other)
                 users += [other] if other in self._tree.files else []
-            if path in submodules:
-                offered += offers.of(f"{path}/__init__.py") + offers.of(f"{path}/index.js")
             users += self._users(offered, seen)
             for user in sorted({user for user in users if user not in reached}):
                 reached[user] = path

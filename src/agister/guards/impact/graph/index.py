@@ -14,7 +14,7 @@ from msgspec import Struct
 from agister.common.errors import BadValue
 from agister.common.files import digest, write_atomically
 from agister.guards import test_names
-from agister.guards.impact.graph.keys import SOURCE_ENDINGS, Facts
+from agister.guards.impact.graph.keys import SOURCE_ENDINGS
 from agister.guards.impact.graph.scanning import facts_of, is_scanned
 from agister.guards.tree import Tree
 
@@ -38,7 +38,7 @@ class Index(Struct):
     # Numbers with spaces between, which load far faster than lists. Some are no file's any more.
     wanted_by: dict[str, str] = {}
     next_number: int = 0
-    retired: int = 0
+    retired: int = 0  # how many numbers were dropped from those
 
 
 def current_index(tree: Tree, cache_folder: Path | None) -> tuple[Index, list[str]]:
@@ -82,7 +82,7 @@ def _stamps(tree: Tree) -> tuple[dict[str, Stamp | None], list[str]]:
                     stamp = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
         if kind == "link":
             links.append(path)
-        if kind != "submodule" and (path.endswith(SOURCE_ENDINGS) or is_scanned(path)):
+        if kind != "submodule" and is_scanned(path):
             stamps[path] = stamp
     return stamps, links
 
@@ -98,11 +98,12 @@ def _read(
     try:
         data = tree.read(path)
     except BadValue as error:
+        # It is tried again each time, and wants nothing.
         return Entry(-1, None, "", (), error.cause if path.endswith(SOURCE_ENDINGS) else "")
     content = digest(data)[-32:]
     if old and old.digest == content:
         return msgspec.structs.replace(old, stamp=stamp)
-    facts: Facts = facts_of(path, data)
+    facts = facts_of(path, data)
     number = str(index.next_number)
     index.next_number += 1
     for key in facts.wants:
@@ -116,7 +117,7 @@ def _forget_old_versions(index: Index) -> None:
     if unused - index.retired > len(index.files):
         in_use = {str(entry.number) for entry in index.files.values()}
         kept = (
-            (key, [n for n in all.split() if n in in_use]) for key, all in index.wanted_by.items()
+            (key, [n for n in text.split() if n in in_use]) for key, text in index.wanted_by.items()
         )
         index.wanted_by = {key: " ".join(numbers) for key, numbers in kept if numbers}
         index.retired = unused

@@ -25,7 +25,8 @@ SHIPPED = "s:"  # a file that is no test, by its path
 BUILT = "o:"  # a folder that a build fills
 SCRIPT_SETUP = "T:"  # what a test runner loads for the tests below a folder
 NAME = "f:"  # a file, or a folder of data, by the end of its path
-LISTED = "d:"  # every file below a folder of this name
+ENDING = "e:"  # the data below a folder that has an ending, as in `docs/*.md`
+LISTED = "d:"  # the code below a folder of this name
 COMMAND = "c:"  # a program that the project installs
 
 PYTHON_ENDINGS = (".py", ".pyi", ".pyx", ".pxd")

@@ -9,6 +9,8 @@ from agister.guards.impact.graph.keys import folder_of, upwards
 from agister.guards.impact.graph.script_source import without_ending
 from agister.guards.test_names import is_test_path
 
+_is_test_name = re.compile(r"test_|conftest\.py|.*[._](?:test|spec)\.\w+$").match
+_TEST_FOLDERS = ("test", "tests", "__tests__")
 _PLATFORMS = (".ios", ".android", ".native", ".web")
 _SNAPSHOT = re.compile(r"__snapshots__/([^/]+?)(?:\.snap|\.ambr|/.*)$")
 
@@ -34,25 +36,28 @@ class Offers:
                 offered.append(keys.SHIPPED + path)
         if kind == "data":
             stem, _, ending = name.rpartition(".")
-            offered += (keys.NAME + stem, f"{keys.NAME}*.{ending}")
+            offered.append(keys.NAME + stem)
+            offered += (f"{keys.ENDING}{above}/*.{ending}" for above in upwards(folder))
         else:
             offered.append(f"{keys.NAME}{folder.rpartition('/')[2]}/{name}")
+        # Tests are found by their runner, so a folder of tests that another test lists is a namesake.
+        if (folder, "listed") not in self._listed and not _is_test_name(name):
+            self._listed.add((folder, "listed"))
+            offered += (keys.LISTED + part for part in _telling_names(folder))
         if (folder, kind) not in self._listed:
             self._listed.add((folder, kind))
             offered += self._of_folder(folder, kind)
         return offered
 
     def _of_folder(self, folder: str, kind: str) -> Iterator[str]:
+        if kind == "data":
+            yield from (keys.NAME + name for name in _telling_names(folder))
         for above in upwards(folder):
-            name = above.rpartition("/")[2]
-            yield keys.LISTED + name
             if kind == "python":
                 yield keys.PYTHON_IN + above
                 yield from (keys.MODULES_IN + start[:-1] for start in self._starts(above) if start)
             else:
                 yield keys.SCRIPTS_IN + above
-            if kind == "data":
-                yield keys.NAME + name
 
     def _python(self, folder: str, stem: str) -> list[str]:
         if stem == "__init__":
@@ -76,10 +81,11 @@ class Offers:
 
     def _may_be_root(self, folder: str) -> bool:
         """Whether the folder may be on sys.path. A package is only if something puts it there."""
+        name = folder.rpartition("/")[2]
         return (
             f"{folder}/__init__.py" not in self._files
-            or keys.IMPORT_ROOT + folder.rpartition("/")[2] in self._wanted
-            or is_test_path(f"{folder}/")
+            or keys.IMPORT_ROOT + name in self._wanted
+            or name in (*_TEST_FOLDERS, "src")
         )
 
 
@@ -89,6 +95,13 @@ def snapshot_owners(path: str) -> list[str]:
         owner = path[: found.start()] + found[1]
         return [owner, f"{owner}.py"]
     return []
+
+
+def _telling_names(folder: str) -> list[str]:
+    """List the names by which code may find a folder. Test data is not found by its package's."""
+    names = folder.split("/")
+    inside = max((at + 1 for at, name in enumerate(names) if name in _TEST_FOLDERS), default=0)
+    return names[inside:] or names[-1:]
 
 
 def _script(path: str) -> list[str]:

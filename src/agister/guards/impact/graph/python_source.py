@@ -7,6 +7,7 @@ and a file that is halfway through an edit.
 import re
 import sys
 from collections.abc import Iterator
+from itertools import pairwise
 
 from agister.guards.impact.graph import keys
 from agister.guards.impact.graph.keys import Facts, folder_of, joined, upwards
@@ -33,21 +34,26 @@ _FOR_TYPES = re.compile(
 _DOCSTRING = re.compile(r'(?:\A|:[ \t]*\n)\s*+[ru]?"(\d+)"[ \t]*$', re.MULTILINE)
 _LOAD = re.compile(
     r"(?:import_module|__import__|run_module)\(\s*+(?:\w+=)?"
-    r'(?:[fr]?"(\d+)"\s*+([,)])?|(__name__|__package__))?'
+    r'(?:[fr]?"(\d+)"\s*+(?=([,)]?))|(__name__|__package__))?'
+    r'(?:[^,()\n]{,80},\s*+(?:package=)?(?:"(\d+)"|(__name__|__package__)))?'
 )
 _WALK = re.compile(r"(?:iter_modules|walk_packages)\(\s*+(?:path=)?(?:([\w.]+)\.__path__)?(.{,80})")
 _DOTTED = re.compile(r"(\.*)([^\W\d]\w*(?:\.\w+)*)(:[\w.]+)?")
 _UNFINISHED = re.compile(r"([^\W\d]\w*(?:\.\w+)*)\.(?:\w*[{%].*)?")
 _OWN_PACKAGE = (".", "{__name__}", "{__package__}")
 _RUNS = ("subprocess", "pexpect", "os.system", "os.exec", "runpy", "spec_from_file", "exec(")
+_TAKES_MODULES = ("import_", "importorskip", "pytest_plugins", "module", "load_")
 _LISTS = ("glob(", "iterdir(", "listdir(", "scandir(", "walk(", "copytree(")
-_EXTENDS_PATH = ("sys.path", "addsitedir", "syspath_prepend")
+_TEST_TOOL = re.compile(r"\b(?:pytest|unittest|TestCase|assert)\b")
+_EXTENDS_PATH = re.compile(r"(?:sys\.path\b(?!\))|addsitedir|syspath_prepend)[^)]{,200}.*")
+_FROM_HERE = re.compile(r"__file__.*")
+_NUMBER = re.compile(r'"(\d+)"')
 
 
 def python_facts(path: str, text: str) -> Facts:
-    code, strings = _without_strings(text)
+    code, strings = without_strings(text)
     folder, facts = folder_of(path), Facts()
-    is_test = is_test_path(path) or "def test_" in code
+    is_test = is_test_path(path) or ("def test_" in code and bool(_TEST_TOOL.search(code)))
     loads = _computed_imports(code, strings, folder, facts)
     # A package that loads its modules on first use lists them for the type checker.
     if "TYPE_CHECKING" in code and not (loads or "__getattr__" in code or "sys.modules" in code):
@@ -60,17 +66,20 @@ def python_facts(path: str, text: str) -> Facts:
         for string in strings if is_test else used:
             if "import " in string:
                 names.update(imported_names(string.replace("\\n", "\n")))
-    extends_path = any(word in code for word in _EXTENDS_PATH)
-    if extends_path:
-        roots = [*folder.split("/")[-2:], *(s.rstrip("/").rpartition("/")[2] for s in used)]
+    if extending := _EXTENDS_PATH.findall(code):
+        places = _NUMBER.findall(" ".join(extending + _FROM_HERE.findall(code)))
+        roots = [strings[int(number)].rstrip("/").rpartition("/")[2] for number in places]
+        roots += folder.split("/")[-2:]
         facts.wants.update(keys.IMPORT_ROOT + root for root in roots if root.isidentifier())
     for name in names:
         facts.wants.update(module_keys(name, folder))
         if "__main__" in used and name.partition(".")[0] not in sys.stdlib_module_names:
             facts.wants.update(module_keys("." + name.lstrip("."), folder))  # a script's neighbour
-    facts.wants.update(_named_modules(path, code, used, any_word=runs or loads))
+    for name in _started_modules(strings) if runs else ():
+        facts.wants.update(module_keys(f"{name}.__main__"))
+    facts.wants.update(_named_modules(path, code, used, is_test=is_test, loads=loads))
     lists = is_test and any(word in code for word in _LISTS)
-    facts.wants.update(named_in(used, runs=runs, lists=lists))
+    facts.wants.update(named_in(used, folder, runs=runs, lists=lists))
     facts.wants.update(keys.PYTHON_PATH + above for above in upwards(folder))
     if is_test:
         facts.wants.update(keys.PYTHON_SETUP + above for above in upwards(folder))
@@ -98,7 +107,7 @@ def module_keys(name: str, folder: str = "") -> Iterator[str]:
         yield from (keys.MODULE + part for part in upwards(parts) if part)
 
 
-def _without_strings(text: str) -> tuple[str, list[str]]:
+def without_strings(text: str) -> tuple[str, list[str]]:
     strings: list[str] = []
 
     def numbered(found: re.Match[str]) -> str:
@@ -113,10 +122,12 @@ def _without_strings(text: str) -> tuple[str, list[str]]:
 def _computed_imports(code: str, strings: list[str], folder: str, facts: Facts) -> bool:
     """Add what calls such as `import_module` may load, and say whether there are any."""
     loads, walks = _LOAD.findall(code), _WALK.findall(code)
-    for number, ended, own in loads:
-        name = strings[int(number)] if number else ""
+    for number, ended, own, package, in_own in loads:
+        name = strings[int(number)] if number else "." * bool(package or in_own)
+        if package and name.startswith("."):
+            name = strings[int(package)] + name
         if ended and _DOTTED.fullmatch(name):
-            facts.wants.update(module_keys(name, folder))
+            facts.wants.update(module_keys(f"{name}.__main__", folder))
         elif own or name.startswith(_OWN_PACKAGE):
             levels = max(len(name) - len(name.lstrip(".")) - 1, 0)
             facts.wants.add(keys.PYTHON_IN + joined(folder, "../" * levels))
@@ -124,10 +135,11 @@ def _computed_imports(code: str, strings: list[str], folder: str, facts: Facts) 
             facts.wants.add(keys.MODULES_IN + start[1].replace(".", "/"))
         else:
             facts.doubt = keys.COMPUTED
-    for package, rest in walks:
-        imported = [n for n in imported_names(code) if package and f".{n}".endswith(f".{package}")]
+    names = set(imported_names(code)) if walks else set()
+    for package, rest in set(walks):
+        imported = [name for name in names if package and f".{name}".endswith(f".{package}")]
         for name in imported:
-            whole = next(key for key in module_keys(name, folder))
+            whole = next(module_keys(name, folder))
             kind = keys.PYTHON_IN if name.startswith(".") else keys.MODULES_IN
             facts.wants.add(kind + whole.partition(":")[2])
         if not package and ("__path__" in rest or "__file__" in rest):
@@ -139,22 +151,32 @@ def _computed_imports(code: str, strings: list[str], folder: str, facts: Facts) 
     return bool(loads or walks)
 
 
-def _named_modules(path: str, code: str, strings: set[str], *, any_word: bool) -> Iterator[str]:
-    """Yield the modules in strings, as `mock.patch`, `python -m` and settings name them."""
+def _started_modules(strings: list[str]) -> Iterator[str]:
+    """Yield what follows `-m`, in a command line or in a list of arguments."""
+    for before, string in pairwise(["", *strings]):
+        rest = string if before == "-m" else string.partition("-m ")[2]
+        if found := _DOTTED.match(rest):
+            yield found[2]
+
+
+def _named_modules(
+    path: str, code: str, strings: set[str], *, is_test: bool, loads: bool
+) -> Iterator[str]:
+    """Yield the modules in strings, as `mock.patch`, `pytest_plugins` and settings name them."""
     folder, is_package = folder_of(path), path.endswith("__init__.py")
     has_apps = "INSTALLED_APPS" in code  # Django loads an app's modules by their usual names
-    for string in strings:
-        _, flag, after = string.partition("-m ")
-        name = after.partition(" ")[0] if flag and any_word else string
+    any_word = has_apps or (is_test and (loads or any(word in code for word in _TAKES_MODULES)))
+    for name in strings:
         if len(name) > 200 or name.endswith(".py"):
             continue
         if found := _DOTTED.fullmatch(name):
             dots, dotted, attribute = found.groups()
-            if is_package or (dots and any_word):  # in `__all__`, or a table of lazy names
+            if is_package or (dots and loads):  # in `__all__`, or a table of lazy names
                 yield from module_keys((dots or ".") + dotted, folder)
-            if not dots and (any_word or has_apps or attribute or "." in dotted):
-                main = ".__main__" if flag or "-m" in strings or "run_module" in code else ""
-                yield from module_keys(dotted + main)
+            if not dots and (any_word or attribute or "." in dotted):
+                # In other code, `settings.json` is seldom a name in a module called settings.
+                is_sure = is_test or any_word or attribute
+                yield from (key for key in module_keys(dotted) if is_sure or "/" in key)
             if has_apps:
                 yield keys.MODULES_IN + dotted.partition(".apps.")[0].replace(".", "/")
         elif (start := _UNFINISHED.fullmatch(name)) and "." in start[1]:

@@ -50,6 +50,8 @@ def json_facts(path: str, text: str) -> Facts:
 def tool_facts(path: str, text: str, facts: Facts) -> Facts:
     """Add the aliases and set-up files in the configuration of a test runner or a bundler."""
     folder = folder_of(path)
+    # A folder that it names, as `src`, is where to look and not something that each test reads.
+    facts.wants = {key for key in facts.wants if "." in key or not key.startswith(keys.NAME)}
     is_script = path.endswith(keys.SCRIPT_ENDINGS)
     words = [found[1] for found in STRING.findall(text)] if is_script else _WORD.findall(text)
     facts.aliases += [*_tool_aliases(folder, text), *_set_up(folder, words)]

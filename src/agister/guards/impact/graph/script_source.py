@@ -53,7 +53,7 @@ def script_facts(path: str, text: str) -> Facts:
     for specifier in specifiers:
         facts.wants.update(specifier_keys(specifier, folder))
     lists = is_test and any(word in text for word in _LISTS)
-    facts.wants.update(named_in(strings, runs=runs, lists=lists))
+    facts.wants.update(named_in(strings, folder, runs=runs, lists=lists))
     if is_test:
         facts.wants.update(keys.SCRIPT_SETUP + above for above in upwards(folder))
     return facts

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from agister.guards.impact.graph.keys import COMMAND, LISTED, NAME, SOURCE_ENDINGS
+from agister.guards.impact.graph.keys import COMMAND, ENDING, LISTED, NAME, SOURCE_ENDINGS, upwards
 
 _MAX_LENGTH = 300
 _PATH = re.compile(r"[\w.*@+/-]+")
@@ -11,7 +11,7 @@ _PLACEHOLDER = re.compile(r"\$?\{[^{}]*\}|%[sd]")
 _EVERYWHERE = ("__init__.py", "index.js", "index.ts")  # alone, these name no file in particular
 
 
-def named_in(strings: Iterable[str], *, runs: bool, lists: bool) -> Iterator[str]:
+def named_in(strings: Iterable[str], folder: str, *, runs: bool, lists: bool) -> Iterator[str]:
     """Yield the keys of what the strings name.
 
     Code counts only for a file that `runs` programs, and a folder of code only for one that `lists`
@@ -26,22 +26,22 @@ def named_in(strings: Iterable[str], *, runs: bool, lists: bool) -> Iterator[str
             yield from (COMMAND + word.rpartition("/")[2] for word in words[:3])
         for word in words:
             if len(words) == 1 or "/" in word or "." in word.strip("."):
-                yield from _path_keys(word, runs, lists)
+                yield from _path_keys(word, folder, runs, lists)
 
 
-def _path_keys(word: str, runs: bool, lists: bool) -> Iterator[str]:
+def _path_keys(word: str, folder: str, runs: bool, lists: bool) -> Iterator[str]:
     parts = [part for part in word.split("/") if part.strip(".*")]
     if not parts:
         return
     *folders, name = parts
     if "*" in name or name.startswith("."):
         if not name.endswith(SOURCE_ENDINGS):
-            yield f"{NAME}*.{name.rpartition('.')[2]}"
+            places = upwards(folder) if lists else [folder]
+            yield from (f"{ENDING}{place}/*.{name.rpartition('.')[2]}" for place in places)
         if "*" in name:
             if not folders:
                 return
             name = folders.pop()
-            lists |= runs
     if name.endswith(SOURCE_ENDINGS):
         if runs and folders and "*" not in folders[-1]:
             yield f"{NAME}{folders[-1]}/{name}"
