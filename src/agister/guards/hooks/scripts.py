@@ -18,7 +18,7 @@ _OLD_HUSKY = re.compile(r"^\. .*/husky\.sh\"?\n", re.MULTILINE)
 
 # -P, or a folder of the repository could stand in for a module.
 _OWN_PYTHON = """\
-  if [ -x {python} ]; then
+  if [ -x {python} ] && [ -f {module} ]; then
     set -- {python} -P -m agister guard "$@"
   el"""
 _FUNCTION = """\
@@ -87,7 +87,8 @@ def kept_name(hook: str) -> str:
 
 def block(hook: str, python: str | None, *, is_alone: bool, runs_kept: bool) -> str:
     """Write the lines for a hook. Without `python` they hold no path, so a team can share them."""
-    first = _OWN_PYTHON.format(python=shlex.quote(python)) if python else "  "
+    module = shlex.quote(__file__)  # gone once Agister is uninstalled from that Python
+    first = _OWN_PYTHON.format(python=shlex.quote(python), module=module) if python else "  "
     parts = [BEGIN, "agister_guard() (\n", first, _FUNCTION, _CALLS[hook]]
     if hook == "pre-push":
         parts += [_LARGE_FILES if is_alone else "", _INPUT_AGAIN]

@@ -99,14 +99,14 @@ def _workflows(sources: Sources) -> Iterator[WorkflowEntry]:
 
 
 def _params(sources: Sources, workflow: Workflow) -> list[Parameter]:
-    """List a workflow's own params, and those that its one call or its fan-out leaves open."""
-    params = dict(workflow.input.params)
-    for call in filter(None, (workflow.call, *(workflow.fan_out or ()), workflow.join)):
-        kind, _, name = call.uses.partition(":")
-        process = sources.settings.get(Ref(kind, name)) if kind == "process" else None
+    """List a workflow's own params, and those that its one call takes from its process."""
+    params, call = workflow.input.params, workflow.call
+    if call and call.uses.startswith("process:"):
+        process = sources.settings.get(Ref("process", call.uses.removeprefix("process:")))
         if process and not process.problems:
             theirs = process.value.input.params
-            params = {name: theirs[name] for name in theirs if name not in call.given} | params
+            supplied = call.given.keys() | workflow.input.values.keys()
+            params = {name: theirs[name] for name in theirs.keys() - supplied} | params
     return [
         Parameter(_prose(name), param.default is None, _prose(param.description or ""))
         for name, param in sorted(params.items())
