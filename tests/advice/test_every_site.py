@@ -21,6 +21,7 @@ NO_ADVICE = (
     "cli/commands/demo/*",  # narration
     "cli/commands/* add_arguments: *",  # help
     "cli/parser.py -: *",
+    "guards/hooks/scripts.py -: *",  # the hooks' own text
     "cli/commands/goals/work.py conclude: ?",  # the command that its caller spelt
     "web/pages/goal_advice.py with_buttons: *",  # the pattern of the commands that it rewords
     "engine/exec/step.py _announce: *",  # the user's own command, for the record
@@ -59,6 +60,17 @@ FOLLOWED_ELSEWHERE = {
         "web/test_tokens.py::test_a_token_for_runs_cannot_approve_or_stand_in_for_a_goal"
     ),
     "web/tokens.py _named: *": "web/test_tokens.py::test_a_token_is_shown_once_and_kept_nowhere",
+    "guards/hooks/install.py install: agister guard": (
+        "guards/hooks/test_install.py"
+        "::test_a_global_folder_is_never_written_and_the_advised_call_works"
+    ),
+    "guards/manifest/guard.py *: agister guard manifest": (
+        "guards/manifest/test_manifest.py"
+        "::test_stale_and_missing_files_are_mended_as_advised_and_staged_ones_are_judged_alone"
+    ),
+    "guards/manifest/sources.py document: agister check": (
+        "guards/manifest/test_manifest.py::test_faulty_sources_are_named_at_their_lines"
+    ),
     "delivery/gate/loop.py _usd_left: ?": (
         "delivery/gate/test_stops.py::test_one_cost_limit_covers_all_the_runs_of_a_step"
     ),

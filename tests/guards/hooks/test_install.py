@@ -109,6 +109,13 @@ def test_only_a_new_error_stops_a_commit_also_in_a_linked_worktree(box):
     box.git("commit", "-qanm", "Delete", cwd=linked)
     box.git("commit", "-q", "--allow-empty", "-m", "Other work", cwd=linked)
 
+    box.git("switch", "-qc", "claude/fix")
+    refused = attempt(box, "git", "commit", "--allow-empty", "-m", "Fix")
+    assert (refused.returncode, "named as an agent" in refused.stderr) == (1, True)
+    box.git("commit", "-qn", "--allow-empty", "-m", "Fix")
+    box.env |= {"GIT_AUTHOR_NAME": "Claude Code", "GIT_COMMITTER_NAME": "Claude Code"}
+    box.git("commit", "-q", "--allow-empty", "--amend", "--reset-author", "--no-edit")
+
 
 @pytest.mark.slow
 def test_large_files_are_pushed_though_lfs_came_after_the_guards(box):

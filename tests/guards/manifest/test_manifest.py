@@ -126,6 +126,8 @@ def test_a_check_holds_in_another_clone_with_another_home_and_line_ends(box):
     box.git("clone", "-q", "-c", "core.autocrlf=true", ".", clone := box.root / "other")
     reordered = json.dumps(json.loads((clone / MANIFEST).read_text()), sort_keys=True)
     (clone / MANIFEST).write_text(reordered)
+    front = clone / "agenticweb.md"
+    front.write_text(front.read_text().replace('"1"', "'1'"))
     report = guard(box, "--apply", cwd=clone / "docs", env={"AGISTER_HOME": str(box.notes)})
     assert (report["changes"], report["issues"]) == ([], [])
 

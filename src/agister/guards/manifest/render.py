@@ -118,7 +118,9 @@ def _quoted(text: str, limit: int) -> str:
     """Quote text for YAML, within a limit that a reader in JavaScript counts in UTF-16 units."""
     while len(text.encode("utf-16-le")) > 2 * limit:
         text = shorten(text, min(limit, len(text) - 1))
-    return json.dumps(text, ensure_ascii=False)
+    # A formatter would write \" in another way, and the file would then count as edited.
+    pieces = (json.dumps(piece, ensure_ascii=False)[1:-1] for piece in text.split('"'))
+    return '"' + "\\x22".join(pieces) + '"'
 
 
 def _slugs(ids: Iterable[str]) -> list[str]:

@@ -1,7 +1,7 @@
 """Each generated file holds a digest of its own content, which tells a stale one from an edit.
 
-The digest leaves out white space and the order of JSON keys, which formatters and checkouts change.
-Users' repositories store it, so the way it is taken must not change.
+It leaves out what formatters and checkouts change: white space, the kind of quotes in Markdown, and
+the order of JSON keys. Users' repositories store it, so the way it is taken must not change.
 """
 
 import json
@@ -44,7 +44,7 @@ def read_stamp(name: str, text: str) -> tuple[Origin, str]:
 
 
 def _text_digest(text: str) -> str:
-    return digest("".join(text.split()))
+    return digest("".join(text.replace("'", '"').split()))
 
 
 def _json_digest(value: dict[str, Any]) -> str:
