@@ -6,6 +6,12 @@ from agister.guards.route.tokens import count_tokens
 from agister.guards.route.words import folded, has_term
 
 TOKEN = "ghp_" + "a1B2c3D4e5F6" * 3
+SAMPLES = {  # with their tokens in cl100k_base
+    "Run `make test` before you commit, and keep each change small.\n": 15,
+    "def get_user(id: int) -> User:\n    return db.users[id]\n": 16,
+    "提交之前请先运行全部测试，并保持每次修改足够小。": 21,  # noqa: RUF001
+    "9f86d081884c7d659a2feaa0c55ad015a3bf4f1b": 26,
+}
 RULES = """
 route:
   always: {runbooks: [docs/basics.md]}
@@ -89,6 +95,18 @@ def test_with_no_settings_it_picks_from_the_repository(box):
     assert box.cli("route", "--check", "--json").json["status"] == "skipped"
 
 
+def test_a_skill_of_another_language_or_named_as_the_project_is_not_picked(box):
+    files = {f"src/shop/m{number}.py": "" for number in range(12)}
+    about = {"rust": "Unit tests with mocks.", "go": "Tables.", "web": "Browsers."}
+    described = {f"{name}-testing": text for name, text in about.items()}
+    for name, text in (described | {"shop": "Sells.", "pdf": "Forms."}).items():
+        files[f".agents/skills/{name}/SKILL.md"] = skill(name, text)
+    box.files(files)
+    task = "--files", "src/shop/a.pdf", "--prompt", "Unit tests with mocks, in Go"
+    picked = box.cli("route", *task, "--json").json["picked"]
+    assert {item["name"] for item in picked} == {"go-testing", "pdf"}
+
+
 def test_rules_and_profiles_pick_whole_items_within_the_budget(ruled):
     task = "route", "--files", "db", "--prompt", "Write the Release-Notes"
     got = ruled.cli(*task, "--json").json
@@ -136,6 +154,11 @@ def test_check_gives_the_line_and_a_fix_for_each_mistake(ruled):
     told = ruled.cli("route", "--check", code=64).err
     for problem in ("never match", "no verify", "is empty", "leaves the", "with !", "no rule 'c'"):
         assert problem in told
+
+
+def test_tokens_are_counted_on_the_high_side():
+    for text, real in SAMPLES.items():
+        assert real <= count_tokens(text) <= real * 1.6, text
 
 
 def test_terms_are_whole_words():

@@ -11,29 +11,38 @@ from agister.guards.skills.reading import Skill
 from agister.guards.tree import Tree
 
 _MAX_SKILLS = 3
-_WORDS_PER_CHANCE_HIT = 40  # a long prompt shares some words with any description
+_SHORT_DESCRIPTION = 6  # words
+_FAMILY = 3  # skills that have one word in their names
+_WORDS_PER_CHANCE_HIT = 15  # a long prompt shares some words with any description
 
 
 def fitting(tree: Tree, skills: Sequence[Skill], task: Task) -> Iterator[Candidate]:
     """Yield the skills that fit best. A word counts for less the more skills have it."""
     prompt, asked = folded(task.prompt), telling_words(task.prompt)
     in_paths = telling_words(" ".join(task.files))
-    stems = {stem for skill in skills for stem in telling_words(skill.name)}
-    in_task = {*asked, *(s for s in stems & in_paths.keys() if _is_rare(tree, in_paths[s]))}
+    in_names = Counter(stem for skill in skills for stem in telling_words(skill.name))
+    in_task = {
+        *asked,
+        *(s for s in in_names.keys() & in_paths.keys() if _is_rare(tree, in_paths[s])),
+    }
     words = [telling_words(f"{skill.name} {skill.description}") for skill in skills]
     skills_with = Counter(stem for each in words for stem in each)
-    needed = 2 + len(asked) // _WORDS_PER_CHANCE_HIT
+    by_chance = len(asked) // _WORDS_PER_CHANCE_HIT
     common = max(2, len(skills) // 4)
     ranked = []
     for skill, own in zip(skills, words, strict=True):
         name = telling_words(skill.name)
         shared = [s for s in own if s in asked and (s in name or skills_with[s] <= common)]
         score = sum((2 if stem in name else 1) / skills_with[stem] for stem in shared)
+        needed = by_chance + (2 if len(own) <= _SHORT_DESCRIPTION else 3)
+        # Beside go-testing and web-testing, rust-testing is only for a task that says rust.
+        apart = {stem for stem in name if in_names[stem] < _FAMILY}
+        is_for_another = 0 < len(apart) < len(name) and not apart & in_task
         if name and has_term(prompt, skill.name):
             ranked.append((2, score, skill, "the prompt names it"))
         elif name and in_task.issuperset(name):
             ranked.append((1, score, skill, "the task has each word of its name"))
-        elif len(shared) >= needed + (not name.keys() & shared):
+        elif len(shared) >= needed and not is_for_another:
             why = f"it shares words with the prompt: {listing(asked[stem] for stem in shared)}"
             ranked.append((0, score, skill, why))
     ranked.sort(key=lambda row: (-row[0], -row[1], _distance(row[2], task.files)))
