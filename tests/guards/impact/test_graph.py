@@ -49,6 +49,8 @@ PYTHON = {
     "src/shop/mail.py": "",
     "src/shop/ship.py": 'import_module(f".{name}", "ns.carriers")',
     "src/ns/carriers/post.py": "",
+    "tests/test_walk.py": "from ns import labels\npkgutil.walk_packages(labels.__path__)",
+    "tests/test_load.py": 'name = f"ns.forms.{kind}"\nimport_module(name)',
     "lib/old.py": "",
     "tools/__init__.py": "",
     "tools/release.py": "",
@@ -83,6 +85,8 @@ PYTHON_PICKS = {
     "src/shop/mail.py": "examples patch pay",
     "src/shop/pay/new.py": "pay",
     "src/ns/carriers/post.py": "inline",
+    "src/ns/labels/small/a6.py": "walk",
+    "src/ns/forms/customs.py": "load",
     "lib/old.py": "roots",
     "tools/release.py": "roots",
     "scripts/seeds.py": "seed",
@@ -93,7 +97,7 @@ PYTHON_PICKS = {
 }
 
 SCRIPTS = {
-    "ui/package.json": '{"name": "@acme/ui", "main": "dist/index.js", "bin": "cli.js"}',
+    "ui/package.json": '{"name": "@acme/kit", "main": "dist/index.js", "bin": "cli.js"}',
     "ui/cli.js": "",
     "ui/src/index.ts": "export * as button\n  from './button.js'",
     "ui/src/button.tsx": "const a = <p>Don't</p>, b = /['`]/; import('./button.css?inline')",
@@ -110,11 +114,11 @@ SCRIPTS = {
     "app/src/index.ts": "",
     "app/src/page.vue": "<script>\nimport t from './i18n'\n// import './unused'\n</script>",
     "app/src/i18n/index.js": "import(/* chunk */ `./locales/${name}.json`)",
-    "app/workspace.test.ts": 'import {button} from "@acme/ui/button"',
+    "app/workspace.test.ts": 'import {button} from "@acme/kit/button"',
     "app/paths.test.ts": "import type {A} from '@core/cart'; import '#db/users'",
     "app/alias.test.ts": "import '~art/logo.svg'; import Page from '@/page.vue'",
     "app/mock.test.ts": "vi.mock('./src/clock', () => 1); import axios from 'axios'",
-    "app/command.test.ts": "execa('ui', [join(__dirname, 'fixtures', 'order.xml')])",
+    "app/command.test.ts": "execa('kit', [join(__dirname, 'fixtures', 'order.xml')])",
     "odd/package.json": '{"name": 1, "bin": [], "imports": 2, "scripts": {"test": null}}',
     "odd/tsconfig.json": "{",
 }
@@ -179,7 +183,8 @@ def test_the_cache_saves_reading_and_never_changes_the_answer(box, tmp_path, mon
             test.write_text(f"import {name}")
             assert imported() == [name]
     assert scanned == ["test_t.py"] * 6
-    assert b"m:b" not in (file := cache / "import-graph").read_bytes()
+    file = cache / "import-graph"
+    assert b"m:b" not in file.read_bytes()
 
     monkeypatch.setattr(time, "time_ns", lambda: now() + 10**10)  # every stamp is trusted
     assert imported() == ["g"]

@@ -40,7 +40,7 @@ class Offers:
             offered += (f"{keys.ENDING}{above}/*.{ending}" for above in upwards(folder))
         else:
             offered.append(f"{keys.NAME}{folder.rpartition('/')[2]}/{name}")
-        # Tests are found by their runner, so a folder of tests that another test lists is a namesake.
+        # A test seldom lists other tests, though it may list a folder with the name of theirs.
         if (folder, "listed") not in self._listed and not _is_test_name(name):
             self._listed.add((folder, "listed"))
             offered += (keys.LISTED + part for part in _telling_names(folder))

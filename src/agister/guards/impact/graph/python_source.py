@@ -37,6 +37,9 @@ _LOAD = re.compile(
     r'(?:[fr]?"(\d+)"\s*+(?=([,)]?))|(__name__|__package__))?'
     r'(?:[^,()\n]{,80},\s*+(?:package=)?(?:"(\d+)"|(__name__|__package__)))?'
 )
+_SET_THEN_LOADED = re.compile(
+    r"^[ \t]*+(\w+) = (f?\"\d+\").*(\n(?: *try:\n)?.*?import_module\()\1\b", re.M
+)
 _WALK = re.compile(r"(?:iter_modules|walk_packages)\(\s*+(?:path=)?(?:([\w.]+)\.__path__)?(.{,80})")
 _DOTTED = re.compile(r"(\.*)([^\W\d]\w*(?:\.\w+)*)(:[\w.]+)?")
 _UNFINISHED = re.compile(r"([^\W\d]\w*(?:\.\w+)*)\.(?:\w*[{%].*)?")
@@ -121,6 +124,8 @@ def without_strings(text: str) -> tuple[str, list[str]]:
 
 def _computed_imports(code: str, strings: list[str], folder: str, facts: Facts) -> bool:
     """Add what calls such as `import_module` may load, and say whether there are any."""
+    if "import_module(" in code:
+        code = _SET_THEN_LOADED.sub(r"\3\2", code)
     loads, walks = _LOAD.findall(code), _WALK.findall(code)
     for number, ended, own, package, in_own in loads:
         name = strings[int(number)] if number else "." * bool(package or in_own)
