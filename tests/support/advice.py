@@ -13,7 +13,7 @@ import pytest
 from support.box import AGISTER
 
 _TAKES_DIR = re.compile(
-    r"(run|exec|check|doctor|test|brief|gate|council|workflow|process|agent) .*"
+    r"(run|exec|guard|check|doctor|test|brief|gate|council|workflow|process|agent) .*"
     r"|init .*--repo.*|goals (add|work|sync) .*"
 )
 

@@ -13,7 +13,6 @@ from agister.guards.skills.front_matter import front_matter_issues
 from agister.guards.skills.hidden import hidden_issues
 from agister.guards.skills.layout import (
     AGISTER_FOLDER,
-    CLAUDE_FOLDER,
     CLI_FOLDERS,
     TEXT,
     Family,
@@ -27,8 +26,8 @@ from agister.guards.tree import Tree
 from agister.settings.skills.folder import MAX_BYTES
 
 _USUAL_FOLDERS = ("assets", "references", "scripts")
-# Claude Code takes the name from the folder, and the description from the first paragraph.
-_NEED_FRONT_MATTER = tuple(f"/{folder}/" for folder in CLI_FOLDERS if folder != CLAUDE_FOLDER)
+# Codex skips a skill with no description. Claude Code takes the first paragraph for it.
+_NEED_FRONT_MATTER = ("/.agents/skills/", "/.codex/skills/")
 
 
 def content_issues(tree: Tree, families: list[Family], mirrors: list[Mirror]) -> Iterator[Issue]:
@@ -51,7 +50,7 @@ def content_issues(tree: Tree, families: list[Family], mirrors: list[Mirror]) ->
     for path in sorted((paths | texts) - copies):
         if path in texts:
             yield from _text_issues(tree, path, _is_required(tree, path, mirrors))
-        elif not _is_in_submodule(tree, path):
+        if not _is_in_submodule(tree, path):
             yield from _file_issues(tree, path)
             yield from _misnamed(tree, path, trees)
 
@@ -84,28 +83,6 @@ def _is_required(tree: Tree, path: str, mirrors: list[Mirror]) -> bool:
     return any(folder in f"/{place}" for place in places for folder in _NEED_FRONT_MATTER)
 
 
-def _text_issues(tree: Tree, path: str, is_required: bool) -> Iterator[Issue]:
-    try:
-        data = tree.read(path, MAX_DOCUMENT)
-    except BadValue as error:
-        yield rules.NOT_READ.at(path, 0, error.cause, error.fix)
-        return
-    try:
-        text = decode_text(data)
-    except BadValue as error:
-        rule = rules.NOT_LOADED if is_required else rules.INCOMPLETE
-        yield rule.at(path, error.line or 0, error.cause, error.fix)
-        yield from secret_issues(path, data.decode(errors="replace"))
-        return
-    folder = posixpath.dirname(path)
-    if is_required or f"/{AGISTER_FOLDER}/" not in f"/{path}":  # Agister needs no front matter
-        # Elsewhere, the folder gets the skill's name when it is installed.
-        own = posixpath.basename(folder) if "/skills/" in f"/{folder}" else ""
-        yield from front_matter_issues(path, text, is_required=is_required, own=own)
-    yield from hidden_issues(path, text)
-    yield from secret_issues(path, text)
-
-
 def _file_issues(tree: Tree, path: str) -> Iterator[Issue]:
     try:
         data = tree.read(path, MAX_BYTES)
@@ -115,14 +92,32 @@ def _file_issues(tree: Tree, path: str) -> Iterator[Issue]:
     try:
         text = decode_text(data)
     except BadValue:
-        if b"\0" not in data and len(data) <= MAX_DOCUMENT:  # text in another encoding
-            yield from secret_issues(path, data.decode(errors="replace"))
-        return
+        if b"\0" in data or data.startswith(b"%PDF"):
+            return  # an image, an archive or the like
+        text = data.decode(errors="replace")
     if len(data) > MAX_DOCUMENT:
         yield rules.NOT_READ.at(path, 0, TooLarge(MAX_DOCUMENT).cause, "split it, or move it out")
         return
     yield from hidden_issues(path, text)
     yield from secret_issues(path, text)
+
+
+def _text_issues(tree: Tree, path: str, is_required: bool) -> Iterator[Issue]:
+    try:
+        data = tree.read(path, MAX_DOCUMENT)
+    except BadValue:  # `_file_issues` reports it
+        return
+    try:
+        text = decode_text(data)
+    except BadValue as error:
+        rule = rules.NOT_LOADED if is_required else rules.INCOMPLETE
+        yield rule.at(path, error.line or 0, error.cause, error.fix)
+        return
+    folder = posixpath.dirname(path)
+    if is_required or f"/{AGISTER_FOLDER}/" not in f"/{path}":  # Agister needs no front matter
+        # Elsewhere, the folder gets the skill's name when it is installed.
+        own = posixpath.basename(folder) if "/skills/" in f"/{folder}" else ""
+        yield from front_matter_issues(path, text, is_required=is_required, own=own)
 
 
 def _misnamed(tree: Tree, path: str, trees: list[str]) -> Iterator[Issue]:

@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import zip_longest
+from pathlib import Path
 
-from agister.common.advice import agister_command_here
+from agister.common.advice import agister_command_in, git_command
 from agister.common.errors import BadValue
+from agister.common.text import listing
 from agister.guards.report import Issue
 from agister.guards.skills import rules
 from agister.guards.skills.files import comparable, with_parents
@@ -16,8 +18,11 @@ from agister.guards.tree import Tree
 from agister.worktree.git import GitError, git, join_paths, split_paths
 
 
-def _apply(*flags: str) -> str:
-    return f"`{agister_command_here('guard', 'skills', '--apply', *flags)}`"
+def _apply(subject: Subject, *flags: str) -> str:
+    """Spell the command for the checkout that was looked at, which in a run may be a fork."""
+    root, nearest = subject.repository.root, subject.settings.layers[-1].parent
+    place = nearest if isinstance(nearest, Path) and nearest.is_relative_to(root) else root
+    return f"`{agister_command_in(str(place), 'guard', 'skills', '--apply', *flags)}`"
 
 
 def drift_issues(subject: Subject, mirror: Mirror) -> Iterator[Issue]:
@@ -31,16 +36,30 @@ def drift_issues(subject: Subject, mirror: Mirror) -> Iterator[Issue]:
             yield _issue(subject, mirror, difference)
         else:
             doubted.setdefault(difference.name.partition("/")[0], []).append(difference)
-    for skill, differences in doubted.items():
+    yield from _doubts(subject, mirror, doubted)
+
+
+def _doubts(
+    subject: Subject, mirror: Mirror, by_skill: dict[str, list[Difference]]
+) -> Iterator[Issue]:
+    """Warn once of each skill that differs in an unconfirmed mirror, and once of all it lacks."""
+    otherwise = "or set `skills.mirrors: []` in guards.yaml if that is meant"
+    tree, lacking = subject.tree, []
+    for skill, differences in by_skill.items():
         path, original = f"{mirror.folder}/{skill}", f"{mirror.canonical}/{skill}"
-        if not subject.tree.exists(original) and differences[0].state == "extra":
-            continue  # a skill for this CLI alone
-        how = (
-            "differs from" if subject.tree.exists(path) else "is missing, and could be copied from"
-        )
-        flags = ("--force",) if any(d.state in BY_HAND for d in differences) else ()
-        fix = f"run {_apply(*flags)}, or set `skills.mirrors: []` in guards.yaml if it is meant"
-        yield rules.DIFFERS.at(path, 0, f"{how} {original}", fix)
+        states = {difference.state for difference in differences}
+        if states == {"missing"} and not tree.exists(path):
+            lacking.append(skill)
+        elif tree.exists(original):
+            flags = () if states.isdisjoint(BY_HAND) else ("--force",)
+            fix = f"run {_apply(subject, *flags)}, {otherwise}"
+            yield rules.DIFFERS.at(path, 0, f"differs from {original}", fix)
+        elif "removed" in states:  # else it is a skill for this CLI alone
+            fix = f"run {_apply(subject)} to delete it, {otherwise}"
+            yield rules.DIFFERS.at(path, 0, f"mirrors {original}, which is gone", fix)
+    if lacking:
+        fix = f"run {_apply(subject)} to add {listing(lacking)}, {otherwise}"
+        yield rules.DIFFERS.at(mirror.folder, 0, f"lacks some of {mirror.canonical}", fix)
 
 
 def _ignored(subject: Subject, folder: str, paths: list[str]) -> set[str]:
@@ -65,20 +84,21 @@ def _issue(subject: Subject, mirror: Mirror, difference: Difference) -> Issue:
     source = difference.source or original
     line = _first_change(subject.tree, path, source) if difference.state != "mode" else 0
     # An agent that is asked to repair this may have no `agister` to run.
-    copy = f"run {_apply()}, or copy {source} here"
-    force = f"run {_apply('--force')}, which saves it first"
+    copy = f"run {_apply(subject)}, or copy {source} here"
+    force = f"run {_apply(subject, '--force')}, which saves it first"
     if (subject.repository.common_dir / "shallow").exists():
-        force += "; in this shallow clone it may only be stale, which `git fetch --unshallow` shows"
+        fetch = git_command(subject.repository.root, "fetch", "--unshallow")
+        force += f"; in this shallow clone it may only be stale, which `{fetch}` shows"
     match difference.state:
         case "missing":
             return rules.MISSING.at(path, 0, f"is missing from the mirror of {original}", copy)
         case "stale":
             return rules.STALE.at(path, line, f"is an older version of {original}", copy)
         case "removed":
-            fix = f"run {_apply()}, or delete it"
+            fix = f"run {_apply(subject)}, or delete it"
             return rules.STALE.at(path, 0, f"mirrors {original}, which is gone", fix)
         case "mode":
-            fix = f"run {_apply()}, or give it the mode of {source}"
+            fix = f"run {_apply(subject)}, or give it the mode of {source}"
             return rules.MODE.at(path, 0, f"differs from {original} in its executable bit", fix)
         case "edited":
             fix = f"to keep the edit, make {source} the same; to drop it, {force}"

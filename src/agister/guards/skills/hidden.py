@@ -42,6 +42,8 @@ def _seen(line: str) -> str:
 
 
 def _is_spelling(run: re.Match[str], has_rtl: bool) -> bool:
+    if "\u202e" in run[0]:  # it reverses even Latin letters, which no script needs
+        return False
     if has_rtl and re.fullmatch(f"[{_DIRECTIONS}\u200c\u200d]{{1,4}}", run[0]):
         return True
     before = run.string[max(run.start() - 1, 0) : run.start()]

@@ -10,11 +10,10 @@ from agister.guards.tree import Tree
 from agister.settings.formats.guards.skills import SkillGuard
 
 TEXT = "SKILL.md"
-CLAUDE_FOLDER = ".claude/skills"
 AGISTER_FOLDER = ".agister/skills"
 # In the order in which one is taken as canonical.
 CLI_FOLDERS = (
-    *(CLAUDE_FOLDER, ".agents/skills", ".codex/skills", ".github/skills", ".gemini/skills"),
+    *(".claude/skills", ".agents/skills", ".codex/skills", ".github/skills", ".gemini/skills"),
     *(".opencode/skills", ".cursor/skills", ".pi/skills", ".windsurf/skills"),
 )
 _NOT_OURS = (

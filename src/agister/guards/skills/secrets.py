@@ -7,7 +7,7 @@ from itertools import pairwise
 from agister.common.files import digest, hex_of
 from agister.common.secrets.assignments import secret_spans
 from agister.common.secrets.credentials import is_made_of_words, is_placeholder
-from agister.common.secrets.redactor import Redactor
+from agister.common.secrets.redactor import MARK, Redactor
 from agister.guards.report import Issue, Rule
 from agister.guards.skills.rules import POSSIBLE_SECRET, SECRET
 
@@ -22,6 +22,7 @@ _PRIVATE_KEY = re.compile(
 _URL_PASSWORD = re.compile(r"://[^\s/:@]{0,256}+:([^\s/@]{12,256}+)@|[Bb]earer ([\w.~+/=-]{20,})")
 _EXAMPLE = re.compile(r"(?i)example|sample|dummy|fake|your|redacted|placeholder|xxxx|\.\.\.")
 _SHORTEST_KEY = 60  # the body of an Ed25519 key has 64 characters
+_redact = Redactor({}).redact_tokens
 _FIX = "revoke it if it is real, and name an environment variable in its place"
 
 
@@ -38,28 +39,29 @@ def _found(text: str) -> Iterator[tuple[Rule, str, int, str]]:
     for key in _PRIVATE_KEY.finditer(text):
         if len(key[1]) >= _SHORTEST_KEY and len(set(key[1])) > 25:
             yield SECRET, "a private key", key.start(), key[1]
-    redact = Redactor({}).redact_tokens
     for word in _WORD.finditer(text):
-        token = word[0].rstrip(".")
-        if (_MORE_TOKENS.match(token) or _starts_a_token(token, redact(token))) and _is_random(
-            token
-        ):
+        token = _token_in(word[0])
+        if token and _is_random(token) and not word[0].endswith("..."):
             rule = POSSIBLE_SECRET if token.startswith(_OFTEN_PUBLIC) else SECRET
             yield rule, "an access token", word.start(), token
     spans = [*secret_spans(text), *(f.span(f.lastindex or 0) for f in _URL_PASSWORD.finditer(text))]
     for start, end in spans:
         value = text[start:end]
-        if re.fullmatch(r"[\w+/=.~!@#%^&*-]{12,}", value) and _is_random(value):
+        is_whole = re.fullmatch(r"[\w+/=.~!@#%^&*-]{12,}", value) and text[end : end + 2] != ".."
+        if is_whole and _is_random(value):
             yield POSSIBLE_SECRET, "what may be a password or a key", start, value
 
 
-def _starts_a_token(word: str, redacted: str) -> bool:
-    """Whether the shape is at the word's start: inside encoded data, one turns up by chance."""
-    return not redacted.startswith(word[:2])
+def _token_in(word: str) -> str | None:
+    """Find a token that starts the word or follows a name. In encoded data, one comes by chance."""
+    for token in (word, re.sub(r"^(?:[A-Z]+_)+", "", word)):
+        if _MORE_TOKENS.match(token) or _redact(token).startswith(MARK):
+            return token.rstrip(".")
+    return None
 
 
 def _is_random(value: str) -> bool:
-    if _EXAMPLE.search(value) or is_placeholder(value) or is_made_of_words(value):
+    if _EXAMPLE.search(value) or is_placeholder(value) or is_made_of_words(value.rstrip("!")):
         return False
     body = "".join(part for part in re.split(r"[_.-]", value) if not re.fullmatch("[a-z]+", part))
     steps = [ord(b) - ord(a) for a, b in pairwise(body.lower())]
