@@ -9,7 +9,7 @@ from agister.common.errors import BadValue
 from agister.common.files import decode_text
 from agister.guards.instructions import rules
 from agister.guards.instructions.conflicts import conflicts
-from agister.guards.instructions.finding import rank_of, scope_of
+from agister.guards.instructions.finding import IMPORTERS, rank_of, scope_of
 from agister.guards.instructions.history import History
 from agister.guards.instructions.markdown import outline_of
 from agister.guards.instructions.reading import File, reached_from
@@ -35,6 +35,8 @@ def agreement_issues(files: dict[str, File], history: History) -> Iterator[Issue
             if other.path in reported or source.path in reported:
                 continue
             issues = _compare(source, other, files, history)
+            if source is not next(iter(distinct.values())):  # others need only not contradict
+                issues = [issue for issue in issues if issue.severity == "error"]
             reported.update(issue.file for issue in issues)
             yield from issues
 
@@ -53,16 +55,18 @@ def _compare(source: File, other: File, files: dict[str, File], history: History
     if first.keys() == second.keys():
         return []
     reached = [{file.real for file in reached_from(one, files)} for one in (source, other)]
-    if source.real not in other.imports and other.real not in source.imports:
+    is_imported = source.real in other.imports or other.real in source.imports
+    is_copy = not is_imported and _is_mostly_shared(first, second)
+    if is_copy:
         for newer, older, lines in ((source, other, second), (other, source, first)):
-            if lines and _was_once(newer, lines, history) and _is_mostly_shared(first, second):
+            if _was_once(newer, lines, history):
                 return [_stale(newer, older, f"is a copy of an earlier {newer.path}")]
     if found := list(conflicts(source, other)):
         return found
-    if reached[0] & reached[1]:
+    if reached[0] & reached[1] and not (is_copy and len(first.keys() & second.keys()) > 3):
         return []
     line = next((number for text, number in second.items() if text not in first), 0)
-    message = f"differs from {source.path}, and neither refers to the other"
+    message = f"is kept apart from {source.path}, and says something else"
     fix = f"move what all agents need to {source.path}, and {_refer(source, other)}"
     return [rules.MAY_DISAGREE.at(other.path, line, message, fix)]
 
@@ -90,7 +94,7 @@ def _stale(source: File, copy: File, message: str) -> Issue:
 
 
 def _refer(source: File, other: File) -> str:
-    if other.path.endswith(("CLAUDE.md", "GEMINI.md")):
+    if other.path.endswith(IMPORTERS):
         name = posixpath.relpath(f"/{source.path}", f"/{posixpath.dirname(other.path)}")
         return f"put the line `@{name}` in {other.path}"
     return f"put the line `Read {source.path} first.` in {other.path}"

@@ -93,9 +93,10 @@ def _needs(words: list[str]) -> Iterator[tuple[Need, str, str]]:
     else:
         if _INTERPRETER.fullmatch(program) and rest and rest[0][:1] != "-":
             yield "program", rest.pop(0), ""
-        elif "/" in program:
+        elif program.startswith("./") or ("/" in program and program.endswith((".sh", ".py"))):
             yield "program", program, ""
-        yield from (("argument", word, "") for word in rest if "/" in word)
+            program = ""
+        yield from (("argument", word, "") for word in (program, *rest) if "/" in word)
 
 
 def _without_folder(words: list[str]) -> tuple[list[str], str]:

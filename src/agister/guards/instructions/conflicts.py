@@ -10,7 +10,7 @@ from agister.guards.instructions.markdown import Sentence
 from agister.guards.instructions.reading import File
 from agister.guards.report import Issue
 
-_NEGATION = re.compile(r"\b(?:never|do not|don['’]t|must not|should not)\b")
+_NEGATION = re.compile(r"\b(?:never|do not|don['\u2019]t|must not|should not)\b")
 _EMPHASIS = re.compile(r"\b(?:always|must|should|please|you|important)\b")
 _VALUE = re.compile(r"\b(?:npm|pnpm|yarn|bun|tabs|spaces|single|double|\d+(?:\.\d+)*)\b")
 # A number is compared only where it is a rule, and not a count or a date.

@@ -12,6 +12,7 @@ MAIN_NAMES = (
     *("AGENT.md", ".github/copilot-instructions.md", ".junie/guidelines.md"),
     *(".cursorrules", ".windsurfrules", ".clinerules", ".roorules", ".goosehints"),
 )
+IMPORTERS = ("CLAUDE.md", "GEMINI.md")  # their CLIs read `@path`, from the file's own folder
 _ADDITIONS = ("AGENTS.override.md", "CLAUDE.local.md")
 _RULE_FOLDERS = (
     *(".claude/rules/", ".cursor/rules/", ".github/instructions/", ".windsurf/rules/"),

@@ -65,7 +65,7 @@ def outline_of(text: str) -> Outline:
     for previous, token in pairwise([Token("", "", 0), *_PARSER.parse(text)]):
         first, last = token.map or (0, 0)
         if token.type.endswith(("list_open", "table_open")):
-            leads.append(paragraph)
+            leads.append("" if paragraph.endswith(".") else paragraph)
         elif token.type.endswith(("list_close", "table_close")):
             paragraph = leads.pop()
         elif token.type in ("fence", "code_block"):

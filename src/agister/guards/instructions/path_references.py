@@ -6,14 +6,19 @@ from collections import defaultdict
 from functools import cached_property
 from typing import Literal, NamedTuple
 
+from agister.common.errors import BadValue
 from agister.common.path_patterns import matches
 from agister.common.text import closest
 from agister.guards.instructions.finding import folders_above
 from agister.guards.instructions.history import History
 from agister.guards.tree import Tree
 
-# gone: a recent commit had it. missing: its first folder exists. unknown: not even that does.
-Absence = Literal["gone", "missing", "unknown"]
+Absence = Literal[
+    "gone",  # a recent commit had it
+    "missing",  # its first folder exists
+    "unanchored",  # not even that does
+    "unknown",  # this may be only a part of the repository, or another path ends like it
+]
 
 _PATH = re.compile(r"(?:[\w.@+-]{1,200}/){0,30}[\w.@+-]{0,200}")
 _POSITION = re.compile(r"(?:::|#|:)[\w:.,#()\[\]-]*$")
@@ -44,6 +49,8 @@ def is_plainly_a_path(name: str) -> bool:
     first, slash, _ = name.removeprefix("./").partition("/")
     if not (slash or name.startswith("./")) or (slash and "." in first.lstrip(".")):
         return False
+    if re.fullmatch(r"[A-Z]\w*/[A-Z]\w*\.js", name):  # as in React/Next.js
+        return False
     return bool(_FILE_ENDING.search(name)) or (name.endswith("/") and name.count("/") > 1)
 
 
@@ -52,7 +59,7 @@ class PathChecker:
         self._tree, self._history = tree, history
 
     def absent(self, name: str, bases: list[str], *, is_exact: bool) -> Absent | None:
-        """Look for a path from each base. Unless `is_exact`, it may also be short for a longer one."""
+        """Look for a path from each base. Unless `is_exact`, it may be short for a longer one."""
         places: dict[str, str] = {}
         for base in bases:
             if (place := self._tree.resolve(posixpath.join(base, name))) is not None:
@@ -74,11 +81,15 @@ class PathChecker:
             for place, base in places.items()
             if first and self._tree.resolve(posixpath.join(base, first[0])) in self._tree.folders
         ]
-        absence: Absence = "missing" if anchored and not is_elsewhere else "unknown"
+        absence: Absence = "missing" if anchored else "unanchored"
+        if is_elsewhere or self._is_published or (not anchored and self._may_be_packed_by_npm):
+            absence = "unknown"
         return Absent(absence, list(dict.fromkeys([*anchored, *places])))
 
-    def likely_meant(self, place: str) -> str | None:
-        """Find the one path of that name elsewhere, or a similar name in its folder."""
+    def likely_meant(self, written: str, place: str) -> str | None:
+        """Find the path from the root, the only one of its name, or a similar one in its folder."""
+        if written in self._tree.files:
+            return written
         folder, name = posixpath.split(place)
         if (
             len(same := [path for path in self._by_name.get(name, ()) if self._tree.exists(path)])
@@ -93,6 +104,22 @@ class PathChecker:
         stem, ending = posixpath.splitext(name.lower())
         close = closest(stem, (other.removesuffix(ending) for other in beside))
         return beside.get(close + ending) if close else None
+
+    @cached_property
+    def _is_published(self) -> bool:
+        """Whether this is an unpacked package, which holds only some of its repository's files."""
+        top = (folder for folder in self._tree.folders if "/" not in folder)
+        if "PKG-INFO" in self._tree.files or any(name.endswith(".dist-info") for name in top):
+            return True
+        try:
+            return self._may_be_packed_by_npm and '"files"' in self._tree.text("package.json")
+        except BadValue:
+            return False
+
+    @property
+    def _may_be_packed_by_npm(self) -> bool:
+        """npm never packs a .gitignore."""
+        return "package.json" in self._tree.files and ".gitignore" not in self._tree.files
 
     def _may_exist(self, place: str) -> bool:
         above = folders_above(place)

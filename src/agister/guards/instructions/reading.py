@@ -57,7 +57,9 @@ def reached_from(file: File, files: dict[str, File]) -> list[File]:
 
 def _named_by(file: File, files: dict[str, File]) -> Iterator[File]:
     bases = (posixpath.dirname(file.path), scope_of(file.path), "")
-    names = {name.rstrip(".") for name in re.findall(r"[\w./-]+", file.text) if "." in name}
+    # A copy often keeps the name of its source as its title.
+    text = re.sub(r"(?m)^#+ \S+$", "", file.text)
+    names = {name.rstrip(".") for name in re.findall(r"[\w./-]+", text) if "." in name}
     paths = list(file.imports)
     for name in sorted(names):
         choices = (posixpath.normpath(posixpath.join(base, name.lstrip("/"))) for base in bases)

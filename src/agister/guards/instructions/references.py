@@ -2,15 +2,19 @@
 
 import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from msgspec import structs
+
 from agister.common.path_patterns import matches
+from agister.common.text import count
 from agister.guards.instructions import rules, wording
 from agister.guards.instructions.commands import Use, uses_in
-from agister.guards.instructions.finding import folders_above, scope_of
+from agister.guards.instructions.finding import IMPORTERS, folders_above, scope_of
 from agister.guards.instructions.history import History, ignored_among
-from agister.guards.instructions.markdown import Mention
+from agister.guards.instructions.markdown import NAME, Mention
 from agister.guards.instructions.path_references import (
     Absence,
     PathChecker,
@@ -23,6 +27,7 @@ from agister.guards.report import Issue, Rule
 from agister.guards.tree import Tree
 
 _LINKED_PATH = re.compile(r"(?!//)/?(?:[^:<>{}*$~/\0]{1,60}/){0,30}[^:<>{}*$~/\0]{0,120}")
+_COMMAND = re.compile(r" |^\./[^*]+\.sh$")
 _FORGE_PAGE = re.compile(r"(?:\.\./)+(?:issues|pulls?|wiki|releases|actions|blob|tree)\b")
 
 
@@ -37,7 +42,23 @@ def reference_issues(
     reader = _Reader(PathChecker(tree, history), TaskChecker(tree, history), absent)
     found = [one for file in files for one in reader.issues_in(file, _bases(tree, file))]
     ignored = ignored_among(tree.root, {place for one in found for place in one.places})
-    return [one.issue for one in found if ignored.isdisjoint(one.places)]
+    return _folded(one for one in found if ignored.isdisjoint(one.places))
+
+
+def _folded(found: Iterable[_Found]) -> list[Issue]:
+    """Give one warning for all the doubtful paths that a file names in one folder."""
+    issues = []
+    groups: dict[tuple[str, str], list[Issue]] = defaultdict(list)
+    for issue, places in found:
+        if issue.rule == rules.DOUBTFUL.id and places:
+            groups[issue.file, places[-1].partition("/")[0]].append(issue)
+        else:
+            issues.append(issue)
+    for (_, folder), group in groups.items():
+        more = len({issue.message for issue in group}) - 1
+        note = f" (and likewise {count(more, 'more path')} in {folder}/)" if more else ""
+        issues.append(structs.replace(group[0], fix=group[0].fix + note))
+    return issues
 
 
 def _bases(tree: Tree, file: File) -> list[str]:
@@ -54,7 +75,9 @@ class _Reader(NamedTuple):
 
     def issues_in(self, file: File, bases: list[str]) -> Iterator[_Found]:
         for mention in file.outline.mentions:
-            if mention.form == "block" or (mention.form == "code" and " " in mention.text):
+            if mention.form == "block" or (
+                mention.form == "code" and _COMMAND.search(mention.text)
+            ):
                 for use in uses_in(mention.text):
                     setting = f"{mention.setting}\n{use.comment}"
                     own = mention._replace(line=mention.line + use.offset, setting=setting)
@@ -90,16 +113,27 @@ class _Reader(NamedTuple):
         is_exact = role in ("link", "import")
         if not (is_exact or "/" in name or "." in name) or matches(self.absent, name):
             return
+        if role == "import" and file.path.endswith(IMPORTERS) and _stands_alone(mention):
+            bases = [posixpath.dirname(file.path), posixpath.dirname(file.real)]
         if (absent := self.paths.absent(name, bases, is_exact=is_exact)) is None:
             return
-        if (rule := _rule_for(mention, name, role, absent.absence)) is None:
+        absence = absent.absence
+        if absence == "unanchored" and role in ("link", "program") and not scope_of(file.path):
+            absence = "missing"  # it is plainly meant to be here, unlike a path in prose
+        if (rule := _rule_for(mention, name, role, absence)) is None:
             return
         verb = {"link": "links to", "import": "imports", "program": "runs"}.get(role, "names")
         fix = "correct or remove the name, or create the file"
-        if meant := self.paths.likely_meant(absent.places[0]):
+        if meant := self.paths.likely_meant(name, absent.places[0]):
+            if is_exact:
+                meant = posixpath.relpath(f"/{meant}", f"/{posixpath.dirname(file.real)}")
             fix = f"did you mean {meant}? If not, {fix}"
         issue = rule.at(file.path, mention.line, f"{verb} {name}, which does not exist", fix)
         yield _Found(issue, absent.places)
+
+
+def _stands_alone(mention: Mention) -> bool:
+    return not (mention.before + mention.after).replace(NAME, "").strip()
 
 
 def _rule_for(mention: Mention, name: str, role: str, absence: Absence) -> Rule | None:
@@ -107,8 +141,7 @@ def _rule_for(mention: Mention, name: str, role: str, absence: Absence) -> Rule 
     error = rules.MISSING_SCRIPT if role == "program" else rules.MISSING_PATH
     if role == "import":  # `@` also starts the names of people, packages and decorators
         is_file = name.endswith((".md", ".mdc")) or absence == "gone"
-        is_alone = not (mention.before + mention.after).strip()
-        if is_file and is_alone:
+        if is_file and _stands_alone(mention):
             return error
         role = "link" if is_file else "bare"
     if role == "link":
@@ -126,6 +159,8 @@ def _rule_for(mention: Mention, name: str, role: str, absence: Absence) -> Rule 
         return error if is_sure else rules.DOUBTFUL
     if is_unsure or role == "argument" or wording.is_placeholder(name):
         return None
-    if not (is_plainly_a_path(name) or (role == "program" and absence == "missing")):
+    # `./server` is as often what a build leaves.
+    is_script = role == "program" and name.removeprefix("./").startswith(("scripts/", "tools/"))
+    if not (is_plainly_a_path(name) or is_script):
         return None
     return error if absence == "missing" and wording.is_english(mention) else rules.DOUBTFUL

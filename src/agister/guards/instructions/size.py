@@ -45,8 +45,9 @@ def cut_off_issues(tree: Tree, files: dict[str, File]) -> Iterator[Issue]:
         above = [read[other] for other in folders_above(folder)[1:] if other in read]
         left = limit - sum(len(other.data) for other in above)
         if 0 <= left < len(file.data):
+            where = "it or the files above it" if above else "it"
             fix = (
-                f"cut {len(file.data) - left:,} bytes from it{' or the files above it' if above else ''}, "
+                f"cut {len(file.data) - left:,} bytes from {where}, "
                 "or raise project_doc_max_bytes in .codex/config.toml"
             )
             line = file.data.count(b"\n", 0, left) + 1

@@ -12,24 +12,29 @@ def _words(*choices: str) -> re.Pattern[str]:
 _EXAMPLE = r"e\.g\.?|eg|examples?|for instance|such as|like|suppose|imagine|hypothetical|bad|wrong"
 _ELSEWHERE = (
     r"upstream|downstream|sibling|(?:an)?other (?:repo\w*|projects?)|separate repo\w*|"
-    r"(?:consum|target|user|generated|scaffolded)[\w'’]* (?:repo\w*|projects?|apps?)|"
+    r"(?:consum|target|user|generated|scaffolded)[\w'\u2019]* (?:repo\w*|projects?|apps?)|"
     r"(?:the|in) (?!this |the |current |same |whole )[^\s]+ repo(?:sitory)?(?! root)"
 )
 _OTHER_TIME = (
     r"removed|deleted|renamed|moved|replaced|retired|gone|former(?:ly)?|previously|used to|was|"
     r"were|old|legacy|deprecated|obsolete|no longer|planned|future|todo|not yet|"
-    r"(?:does not|doesn['’]t|do not|don['’]t) exist|if (?:\S+ ){0,3}(?:exists?|present|available)"
+    r"(?:does not|doesn['\u2019]t|do not|don['\u2019]t) exist|"
+    r"(?:if|when|where) (?:\S+ ){0,3}(?:exists?|present|available|installed)"
 )
 _NOT_HERE = _words(_EXAMPLE, _ELSEWHERE, _OTHER_TIME)
 _NOT_HERE_AFTER = _words(_ELSEWHERE, _OTHER_TIME)
 _DENIED = re.compile(
-    r"(?i)(?:\b(?:no|not|never|avoid|without|instead of|rather than)|n['’]t)"
+    r"(?i)(?:\b(?:no|not|never|avoid|without|instead of|rather than)|n['\u2019]t)"
     r"(?: (?:use|using|run|running|call|add|have|an?|the))*\W*(?:or\W+)?$"
 )
 _MADE_LATER = _words(
     r"(?:re)?(?:creat|generat|produc|writ|sav|stor|plac|nam)(?:e|es|ed|ing)|written|add|adding|"
     r"new|put|emits?|outputs?|copy|copied|becomes?|will|would|optional(?:ly)?|(?:git)?ignored|"
     r"untracked|local(?:ly)?|at runtime|cached?|artifacts?"
+)
+_OTHER_LANGUAGE = re.compile(
+    r"(?<![\w.-])(?:de|em|um|uma|para|el|la|los|una|en|le|les|une|dans|und|der|ein|eine|het|een|di)"
+    r"(?![\w-])"
 )
 _PLACEHOLDER = re.compile(
     r"(?i)(?<![a-z])(?:foo|bar|baz|qux|xx+|xyz|abc|yyyy|n{3,}|my|your|some|something|example|"
@@ -57,5 +62,6 @@ def is_placeholder(name: str) -> bool:
 
 
 def is_english(mention: Mention) -> bool:
-    """Whether the words above can be looked for. Letters outside ASCII suggest that they cannot."""
-    return all(letter.isascii() for letter in mention.before + mention.after if letter.isalpha())
+    """Whether the words above can be looked for."""
+    text = f"{mention.before} {mention.after}"
+    return all(map(str.isascii, filter(str.isalpha, text))) and not _OTHER_LANGUAGE.search(text)

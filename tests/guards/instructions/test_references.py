@@ -1,0 +1,153 @@
+"""The paths, targets and scripts that instructions name."""
+
+import pytest
+
+PROJECT = {
+    ".gitignore": "/reports/\n*.env\n",
+    "Makefile": """
+        include mk/*.mk
+        -include .env
+        TOOLS := fmt vet
+        NOTE = see: this
+        .PHONY: phony
+        test unit: $(BIN)/python
+        \techo lint: here
+        $(TOOLS):
+        image-%:
+        db\\:reset:
+        """,
+    "mk/docs.mk": "html:\n",
+    "justfile": "set shell := ['sh']\nalias t := test\n@test flag='a:b':\n  true\n",
+    "package.json": {"scripts": {"build": "", "test:unit": ""}},
+    "web/package.json": {"scripts": {"dev": ""}},
+    "native/Makefile": "include $(SDK)/rules.mk\n",
+    "src/app/core.py": "",
+    "src/app/view.ts": "",
+    "docs/a guide.md": "",
+    "docs/setup.md": "",
+    "scripts/check.sh": "",
+}
+PATH, TARGET, SCRIPT = "missing-path", "missing-target", "missing-script"
+DOUBT = "doubtful-reference"
+# Each is a paragraph. The rule is that of the issue on its last line but a fence.
+CASES = [
+    ("Read `src/app/core.py:12`, `app/core.py`, `core.py` and `src/app/core.py::Test`.", None),
+    ("Import `src/app/view.js` or `src/app/view`. See [it](docs/a%20guide.md#top).", None),
+    ("See [a](https://x.test/a.md), [b](#top), [c](../../issues) and [d](/docs/setup.md).", None),
+    ("Read `~/.config/a.md`, `/etc/a.conf`, `../other/a.md` and `src/**/*.py`.", None),
+    ("Call `tools/list` on `docs/fix-typo` with React/Next.js, `@scope/pkg` or @someone.", None),
+    ("Results are in `reports/last.json`, `src/app/prod.env` and `dist/app/main.js`.", None),
+    ("One module a feature, e.g. `src/app/billing.py`.", None),
+    ("Create `src/app/billing.py` first.", None),
+    ("Tests of `src/app/my_module.py` or `src/<name>/a.py` or `src/app/UserName.ts`.", None),
+    ("There is no `src/app/utils.py`. Never run `make publish`.", None),
+    ("`src/app/utils.py` was removed.", None),
+    ("In the acme/server repo, run `make deploy`.", None),
+    ("Read `docs/private.md` if it exists.", None),
+    ("<!-- `docs/hidden.md` -->", None),
+    ("```python\nopen('docs/data.md')\nmake = 1\n```", None),
+    ("```\nmake sure that it works\ndocs/layout.md\n```", None),
+    ("`make test unit fmt html phony image-web db:reset -j 4 V=1` and `just t`.", None),
+    (
+        "`make -C native anything`, `make -f other.mk x`, `make <target>`, `cd build && make z`.",
+        None,
+    ),
+    ("`npm run dev`, `npm run build -- -w`, `yarn test:unit`, `pnpm tsc`, `npm install`.", None),
+    ("```console\n$ make test\nmake nothing\n```", None),
+    ("```sh\ncat <<EOF\nmake nothing\nEOF\ncd web\nnpm run dev\n./scripts/check.sh\n```", None),
+    ("```sh\ngit clone x\nmake theirs\n```", None),
+    ("Run `pytest src/app/test_auth.py` and `./server`.", None),
+    ("The `entry\npoint` is\nin `src/app/cor.py`.", PATH),
+    ("Never edit src/app/schema.py by hand.", PATH),
+    ("| Part | File |\n|-|-|\n| Views | `src/views/` |", PATH),
+    ("Follow [the guide](manual/guide.md).", PATH),
+    ("Follow [the set-up](docs/Setup.md).", PATH),
+    ("@docs/style.md", PATH),
+    ("Run `make lint` if you add a file.", TARGET),
+    ("```sh\nmake test\nCI=1 make \\\n  html\nmake tests  # all of them\n```", TARGET),
+    ("Run `just release 1.0`.", TARGET),
+    ("Run `npm test`.", SCRIPT),
+    ("Run `cd web && pnpm run build`.", SCRIPT),
+    ("Run `yarn lint`.", SCRIPT),
+    ("Run `uv run python scripts/seed.py --all`.", SCRIPT),
+    ("Run `./ci/all.sh`.", SCRIPT),
+    ("The client is `client/main.go`.", DOUBT),
+    ("Crie o arquivo em `src/app/pagamento.py`.", DOUBT),
+    ("Run `make -C docs latex`.", DOUBT),
+]
+
+
+def found(box, *flags, code=None):
+    report = box.cli("guard", "instructions", "--json", *flags, code=code).json
+    return [(issue["file"], issue["line"], issue["rule"]) for issue in report["issues"]]
+
+
+def test_only_what_is_surely_missing_is_an_error(box):
+    text, expected = "", []
+    for paragraph, rule in CASES:
+        text += f"## Part\n\n{paragraph}\n\n"
+        if rule:
+            expected.append(("AGENTS.md", text.count("\n") - 1 - paragraph.endswith("```"), rule))
+    box.files({**PROJECT, "AGENTS.md": ("\ufeff" + text).replace("\n", "\r\n").encode()})
+    assert found(box, code=1) == expected
+
+
+def test_a_rename_is_found_with_its_new_name_and_the_fixes_work(box):
+    text = "Add each to `lib/table.py`.\n\nRead `NOTES.txt`.\n\nRun `make check`.\n"
+    box.commit({"CLAUDE.md": text, "lib/table.py": "", "NOTES.txt": "", "Makefile": "check:\n"})
+    box.git("mv", "lib", "core")
+    box.files({"NOTES.txt": None, "Makefile": "checks:\n"})
+    assert found(box, "--staged") == [("CLAUDE.md", 1, PATH)]
+    box.commit()
+    issues = box.cli("guard", "instructions", "--json", code=1).json["issues"]
+    assert [issue["fix"].partition("?")[0] for issue in issues] == [
+        "did you mean core/table.py",
+        "correct or remove the name, or create the file",
+        "did you mean checks",
+    ]
+    text = text.replace("lib/", "core/").replace("check", "checks")
+    box.files({"CLAUDE.md": text, "NOTES.txt": ""})
+    assert found(box, code=0) == []
+
+
+@pytest.mark.slow
+def test_nested_files_submodules_links_and_a_sparse_clone(box, tmp_path):
+    box.commit(
+        {
+            "AGENTS.md": "See `engine/src/main.c`, `shared/lib/a.py` and `api/src/app.py`.\n",
+            ".claude/CLAUDE.md": "@AGENTS.md\n",
+            "api/AGENTS.md": "See `src/app.py`, `../AGENTS.md` and `src/gone.py`. `make serve`\n",
+            "api/src/app.py": "",
+            "api/Makefile": "$(shell touch ran)\nserve:\n",
+            "api/.cursor/rules/db.mdc": "---\nglobs: src/none.py\n---\nSee `src/db.py`.\n",
+            "tests/fixtures/bad/AGENTS.md": "@none.md\n",
+            "skills/one/SKILL.md": "",
+            "skills/one/AGENTS.md": "@none.md\n",
+        }
+    )
+    (box.repo / "shared").symlink_to(tmp_path)
+    box.git("add", "shared")
+    box.git("update-index", "--add", "--cacheinfo", f"160000,{'1' * 40},engine")
+    (box.repo / "engine").mkdir()
+    box.git("commit", "-qm", "Add a submodule")
+    expected = [
+        (".claude/CLAUDE.md", 1, PATH),
+        ("api/.cursor/rules/db.mdc", 4, PATH),
+        ("api/AGENTS.md", 1, PATH),
+    ]
+    assert found(box) == expected
+    assert "did you mean ../AGENTS.md?" in box.cli("guard", "instructions", code=1).out
+    assert not list(box.repo.rglob("ran"))
+    box.git("sparse-checkout", "set", ".claude")
+    assert not (box.repo / "api").exists()
+    assert found(box) == expected
+
+
+@pytest.mark.slow
+def test_doubt_in_a_published_package_and_the_settings_for_it(box):
+    box.files({"AGENTS.md": "See `src/a.py`.\n\nSee `src/b.py`.\n", "src/c.py": "", "PKG-INFO": ""})
+    assert found(box, code=0) == [("AGENTS.md", 1, DOUBT)]
+    box.files({".agister/guards.yaml": "instructions: {strict: true, absent: [src/a.py]}"})
+    assert found(box, code=1) == [("AGENTS.md", 3, DOUBT)]
+    box.files({".agister/guards.yaml": "instructions: {exclude: [AGENTS.md]}"})
+    assert box.cli("guard", "instructions", "--json").json["status"] == "skipped"
