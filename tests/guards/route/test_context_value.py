@@ -44,6 +44,7 @@ def test_the_pack_is_of_the_logical_content_and_only_it_enters_the_key(ruled):
     assert not (ruled.notes / "message").exists()
 
     ruled.files({".agister/notes.txt": "Other notes.\n"})
+    assert "input pack" in ruled.run("--reuse", "last", "--rewind", "--dry-run").out
     assert "input pack" in ruled.cli("run", "w", "--reuse", "last", "--rewind").err
     assert "Other notes." in ruled.note("message")
     assert "By two." not in ruled.note("message")
@@ -78,6 +79,7 @@ def test_a_wrong_profile_or_broken_rules_refuse_the_run_before_any_step(ruled):
     assert "max_tokens" in walk(ruled, workflow(None), code=3).out
     assert not (ruled.notes / "message").exists()
     ruled.run("--settings-from", "HEAD")
+    assert ruled.note("message")
 
 
 @pytest.mark.slow

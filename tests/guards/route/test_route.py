@@ -158,7 +158,7 @@ def test_check_gives_the_line_and_a_fix_for_each_mistake(ruled):
 
 def test_tokens_are_counted_on_the_high_side():
     for text, real in SAMPLES.items():
-        assert real <= count_tokens(text) <= real * 1.6, text
+        assert real <= count_tokens(text) <= real * 2, text  # the range that the docs give
 
 
 def test_terms_are_whole_words():

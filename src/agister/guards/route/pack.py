@@ -52,9 +52,9 @@ def _sections(
     by_name: dict[tuple[bool, str], Item] = {}
     by_text: dict[str, Item] = {}
     known_texts = set()
-    for path in known:
+    for file in known:
         with suppress(BadValue):
-            known_texts.add(tree.text(path, MAX_FILE).strip())
+            known_texts.add(tree.text(file, MAX_FILE).strip())
     for kind, name, path, why in candidates:
         key = path is None, path or name
         if key not in by_name:

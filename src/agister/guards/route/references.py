@@ -68,7 +68,7 @@ class References:
             if skill := skills.named(self.skills, name, self._files):
                 yield Candidate("skill", skill.name, skill.path, why)
             else:
-                add = f"add .agents/skills/{name}/SKILL.md, or remove the name"
+                add = "add a skill of that name, or remove the name"
                 fix = suggest(name, (each.name for each in self.skills), add)
                 message = f"the repository has no skill {name}"
                 self.report(UNKNOWN_SKILL, (*field, "skills", index), message, fix)

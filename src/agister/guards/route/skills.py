@@ -35,14 +35,15 @@ def fitting(tree: Tree, skills: Sequence[Skill], task: Task) -> Iterator[Candida
         shared = [s for s in own if s in asked and (s in name or skills_with[s] <= common)]
         score = sum((2 if stem in name else 1) / skills_with[stem] for stem in shared)
         needed = by_chance + (2 if len(own) <= _SHORT_DESCRIPTION else 3)
-        # Beside go-testing and web-testing, rust-testing is only for a task that says rust.
+        # Beside go-testing and web-testing, rust-testing needs more if the task does not say rust.
         apart = {stem for stem in name if in_names[stem] < _FAMILY}
-        is_for_another = 0 < len(apart) < len(name) and not apart & in_task
+        if 0 < len(apart) < len(name) and not apart & in_task:
+            needed += 2
         if name and has_term(prompt, skill.name):
             ranked.append((2, score, skill, "the prompt names it"))
         elif name and in_task.issuperset(name):
             ranked.append((1, score, skill, "the task has each word of its name"))
-        elif len(shared) >= needed and not is_for_another:
+        elif len(shared) >= needed:
             why = f"it shares words with the prompt: {listing(asked[stem] for stem in shared)}"
             ranked.append((0, score, skill, why))
     ranked.sort(key=lambda row: (-row[0], -row[1], _distance(row[2], task.files)))
