@@ -37,8 +37,7 @@ def run_every_guard(subject: Subject, *, only_new: bool = False) -> EveryReport:
 
 
 def _without_old_issues(reports: dict[str, Report], subject: Subject) -> dict[str, Report]:
-    # The names that a commit would get are not a matter of HEAD's files.
-    names = [name for name, report in reports.items() if report.issues and name != "commits"]
+    names = [name for name, report in reports.items() if report.issues]
     if not names:
         return reports
     at_head = subject._replace(tree=committed_files(subject.tree.root))

@@ -163,9 +163,11 @@ def test_pre_commit_keeps_its_own_script_and_is_left_alone_once_it_runs_the_guar
 
 @pytest.mark.slow
 def test_a_global_folder_is_never_written_and_the_advised_call_works(box):
+    install(box)
     box.git("config", "--global", "core.hooksPath", "~/hooks")
     message = box.cli("guard", "install", "--json", code=3).error["message"]
     assert "global config" in message
+    assert install(box, "--uninstall") == [("removed", "pre-commit"), ("removed", "pre-push")]
     assert not (box.root / "user/hooks").exists()
     box.cli(*shlex.split(re.search("`agister (.*?)`", message)[1]))
 

@@ -8,6 +8,7 @@ import re
 import stat
 import sys
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -54,7 +55,7 @@ class _Edit(NamedTuple):
 
 def install(repository: Repository, *, undo: bool = False) -> HookReport:
     folder = find_hook_folder(repository)
-    if folder.shared_by:
+    if folder.shared_by and not undo:
         cause = f"git takes its hooks from {folder.path}, by {folder.shared_by}"
         fix = "call `agister guard --staged --new` from the pre-commit hook there yourself"
         raise AgisterError(
@@ -62,7 +63,12 @@ def install(repository: Repository, *, undo: bool = False) -> HookReport:
         )
     try:
         if undo:
-            edits = [edit for hook in scripts.HOOKS for edit in _removals(folder, hook)]
+            # The guards may have been installed before core.hooksPath was set.
+            usual = repository.common_dir / "hooks"
+            places = {usual} if not usual.is_symlink() else set()
+            places |= set() if folder.shared_by else {folder.path}
+            pairs = product(sorted(places), scripts.HOOKS)
+            edits = [edit for place, hook in pairs for edit in _removals(place, hook)]
         else:
             edits = [_addition(repository, folder, hook) for hook in scripts.HOOKS]
         for edit in edits:
@@ -116,10 +122,10 @@ def _addition(repository: Repository, folder: HookFolder, hook: str) -> _Edit:
     return _Edit(hook, path, "wrapped", scripts.NEW_FILE + block(runs_kept=True))
 
 
-def _removals(folder: HookFolder, hook: str) -> Iterator[_Edit]:
-    kept = folder.path / scripts.kept_name(hook)
+def _removals(folder: Path, hook: str) -> Iterator[_Edit]:
+    kept = folder / scripts.kept_name(hook)
     for suffix in ("", ".legacy", ".old"):  # where pre-commit and lefthook move a hook
-        text = _text(path := folder.path / f"{hook}{suffix}")
+        text = _text(path := folder / f"{hook}{suffix}")
         if not (parts := scripts.split_at_block(text)):
             _require_no_marker(path, text)
             continue
