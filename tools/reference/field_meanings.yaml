@@ -356,11 +356,9 @@ guards:
   manifest.exclude: The ids of entries to leave out, such as `workflow:release` or `command:make-*`
   manifest.omit: The files not to write or check
 
-  route: The settings of [`route`](route.md)
   route.max_tokens: The most [tokens](route.md#the-budget) that a pack may have
   route.automatic: Also pick [what needs no rule](route.md#with-no-settings)
-  route.always: What every task gets
-  route.always.runbooks: Files, folders or patterns, from the repository's root
+  route.always.runbooks: For every task. Files, folders or patterns, from the repository's root
   route.always.skills: Names of the repository's skills
   route.always.checks: Commands, or `verify:<name>`
   route.rules: '[Rules](route.md#rules) by name, the most important first'
@@ -374,9 +372,6 @@ guards:
   route.profiles.<name>.max_tokens: In place of `route.max_tokens`
   route.profiles.<name>.automatic: In place of `route.automatic`
   route.profiles.<name>.always: In place of `route.always`
-  route.profiles.<name>.always.runbooks: As in `route.always`
-  route.profiles.<name>.always.skills: As in `route.always`
-  route.profiles.<name>.always.checks: As in `route.always`
   route.profiles.<name>.rules: The only rules to use, the most important first
   route.profiles.<name>.max_rules: How many of the rules that match are used
 
