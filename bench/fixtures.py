@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import yaml
@@ -29,18 +29,23 @@ def repository(cache: Path, files: int, env: Mapping[str, str], lines: int = SMA
     """One commit, packed, of 25 files to a folder."""
 
     def build(root: Path) -> None:
-        # Git reads again every file that is as new as the index.
-        earlier = time.time() - 3600
-        for number in range(files):
-            write(root, {source_file(number): _source_text(number, lines)})
-            os.utime(root / source_file(number), (earlier, earlier))
-        git = ("git", "-c", "user.name=Bench", "-c", "user.email=bench@example.com")
-        git_without_loose_objects = (*git, "-c", "core.bigFileThreshold=1", "-c", "gc.auto=0")
-        for command in ("init -q -b main", "add -A", "commit -qm First", "repack -adq"):
-            call(*git_without_loose_objects, *command.split(), cwd=root, env=env)
+        commit(root, ((source_file(n), _source_text(n, lines)) for n in range(files)), env)
 
     name = f"repository-{files}" if lines == SMALL else f"repository-{files}x{lines}"
     return cached(cache / name, "25 files to a folder, packed", build)
+
+
+def commit(root: Path, files: Iterable[tuple[str, str]], env: Mapping[str, str]) -> None:
+    """Makes a repository of these paths and texts."""
+    # Git reads again every file that is as new as the index.
+    earlier = time.time() - 3600
+    for path, text in files:
+        write(root, {path: text})
+        os.utime(root / path, (earlier, earlier))
+    git = ("git", "-c", "user.name=Bench", "-c", "user.email=bench@example.com")
+    git_without_loose_objects = (*git, "-c", "core.bigFileThreshold=1", "-c", "gc.auto=0")
+    for command in ("init -q -b main", "add -A", "commit -qm First", "repack -adq"):
+        call(*git_without_loose_objects, *command.split(), cwd=root, env=env)
 
 
 def _source_text(number: int, lines: int) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from bench.cases import agents, forks, listing, running, sandbox, scale, starting, web
+from bench.cases import agents, forks, guards, listing, running, sandbox, scale, starting, web
 from bench.lab import Lab
 from bench.report import Row
 
@@ -22,4 +22,6 @@ CASES: dict[str, Callable[[Lab], Iterator[Row]]] = {
     "silent": agents.silent,
     "list": listing.pages,
     "web": web.web,
+    "impact": guards.impact,
+    "route": guards.route,
 }
