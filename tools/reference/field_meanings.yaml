@@ -73,6 +73,8 @@ process:
   output.require_valid: With `false`, an answer that stays invalid is accepted, with a warning
   output.max_repairs: How often an invalid answer goes back to the agent, with what is wrong. It is counted anew for each answer
   verify: '`verify:<name>`, or the fields of a [`verify`](#verify) document'
+  guards: The [guards](guards-in-runs.md) that a writer's change must pass; `true` is all of them
+  max_guard_repairs: How many times in a call their errors go back to the agent
   env: Variables for the agent's program; may hold `${...}`
   sandbox: Runs the agent and its verification in a [sandbox](sandbox.md)
   sandbox.read: Further paths that it may read, starting at `/`, `~/` or the worktree's root
@@ -144,6 +146,7 @@ workflow:
   steps[].access: 'For an ask or a command: `read-write` makes it a writer'
   steps[].output: For an ask
   steps[].verify: For an ask
+  steps[].guards: For an ask
   steps[].tools: For an ask
   steps[].mcp: For an ask
   steps[].sandbox: For an ask or a command
@@ -182,6 +185,7 @@ verify:
   max_attempts: Runs of the command; each failure but the last goes back to the agent. Above 1, the process must be `resumable`
   instruction: Sent to the agent with a failure
   protect: Patterns of paths; a change to one fails the attempt
+  quick: With `impact`, [the tests that the change can reach](guards-in-runs.md#the-quick-check) run first while a repair is left
   baseline: Run it first on the untouched content, and refuse the run if it already fails
 brief:
   parts: The parts that the text is checked for
@@ -296,6 +300,7 @@ goals:
   roles.plan.tools.allow: The same
   roles.plan.stale: For each call in the role
   roles.plan.retry: For each call in the role
+  roles.plan.guards: For a role that edits, the [guards](guards-in-runs.md#in-goals) that the goal's change must pass
   roles.implement: For Implement
   roles.quality: For Quality
   roles.governance: For Governance

@@ -142,6 +142,8 @@ def _conclude(record: Record, home: Path, *, quiet: bool, is_said: bool) -> None
         print_note(line)
     if log := _failed_verification_log(record):
         print_note(f"the verification's log: {folder / log.path}")
+    if log := _failed_guards_log(record):
+        print_note(f"all that the guards found: {folder / log.path}")
     if not (quiet or is_said) and _is_worth_resuming(record):
         from agister.reports.cards.limits import OWN_LIMIT_ADVICE, resume_flags
 
@@ -167,6 +169,12 @@ def _failed_verification_log(record: Record) -> Artifact | None:
     call = calls_by_step(record).get(error.step or "")
     attempt = call and (call.attempts[-1] if call.attempts else call.baseline)
     return attempt.run.log if attempt and attempt.run else None
+
+
+def _failed_guards_log(record: Record) -> Artifact | None:
+    error = record.result.error
+    call = calls_by_step(record).get(error.step or "") if error and error.kind == "guard" else None
+    return call.guards[-1].log if call and call.guards else None
 
 
 def _is_worth_resuming(record: Record) -> bool:

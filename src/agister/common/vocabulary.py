@@ -17,6 +17,7 @@ FailedClass = Literal[
     "capacity",
     "invalid_output",
     "verification",
+    "guard",
     "committed",
     "content_changed",
     "command",

@@ -22,6 +22,7 @@ from agister.engine.workspace.workspace import Workspace
 from agister.plan.steps.output_readers import OutputReaders
 from agister.record.request import Request
 from agister.record.store import Store
+from agister.settings.formats.guards import Guards
 
 if TYPE_CHECKING:
     from agister.engine.capacity.limits_in_force import LimitsInForce
@@ -33,6 +34,7 @@ class Progress(Struct):
 
     any_step_not_reused: bool = False
     any_program_ran: bool = False  # after that, a refusal counts as a failure
+    kept_guard_rules: Guards | None = None  # a resume keeps these, as an agent may edit the file
     first_pending_writer: str | None = None  # in a dry run, the first writer that would run
     withheld_files: list[str] = []  # the changed files, if a patch of them would leak a secret
 

@@ -1,12 +1,13 @@
 """The guards that `agister guard` and a process's `guards` can run."""
 
 from importlib import import_module
-from typing import Protocol
+from typing import Protocol, get_args
 
 from agister.guards.report import Report, Rule
 from agister.guards.subject import Subject
+from agister.settings.formats.process import GuardName
 
-NAMES = ("instructions", "commits", "skills", "manifest", "route")
+NAMES: tuple[str, ...] = get_args(GuardName)
 
 
 class Guard(Protocol):

@@ -110,6 +110,8 @@ def _process(resolved: ResolvedProcess) -> Json:
         },
         "session": process.session,
         "verification": resolved.verification and _verification(resolved.verification),
+        "guards": resolved.guard_names,
+        "max_guard_repairs": process.max_guard_repairs,
         "prompt": process.prompt,
         "guidance": process.guidance,
         "skills": process.skills,

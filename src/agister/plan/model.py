@@ -137,6 +137,7 @@ class CallStep(LeafStep, frozen=True, kw_only=True):
             "with": self.given,
             "session": self.session if self.goes_on else None,
             "inputs": to_builtins(process.values),
+            "guards": process.guard_names,
             "verify_sandbox": _sandbox_data(
                 process.verification.sandbox if process.verification else None
             ),

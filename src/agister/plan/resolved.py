@@ -10,15 +10,25 @@ from agister.plan.servers.model import ResolvedServer
 from agister.plan.step_view import Json
 from agister.record.model import Permissions
 from agister.runtimes.protocol import Adapter
-from agister.settings.catalog import Document
+from agister.settings.catalog import Document, Settings
 from agister.settings.formats.agent import Agent
 from agister.settings.formats.brief import Brief
+from agister.settings.formats.guards import Guards
 from agister.settings.formats.inputs import Value
 from agister.settings.formats.process import Process, Verification
 from agister.settings.formats.runtime import Runtime
 from agister.settings.formats.sandbox import SandboxSettings
 
 DEFAULT_TIMEOUT = 1800.0
+
+
+class PlannedGuards(Struct, frozen=True):
+    """The guards of a process, and guards.yaml as it was before any agent could edit it."""
+
+    names: list[str]  # empty if only the quick check needs the rules
+    rules: Guards
+    document: Document | None
+    settings: Settings
 
 
 class ResolvedProcess(Struct, frozen=True, kw_only=True):
@@ -36,6 +46,7 @@ class ResolvedProcess(Struct, frozen=True, kw_only=True):
     timeout: float
     sandbox: SandboxSettings | None = None  # its own, with the service's and the request's
     servers: list[ResolvedServer] = []
+    guards: PlannedGuards | None = None
     is_ask: bool = False  # an ask step's own process, whose expressions see the workflow's names
     step_values: dict[str, Value] = {}  # an ask step's `values`, taken before its prompt is filled
 
@@ -46,6 +57,10 @@ class ResolvedProcess(Struct, frozen=True, kw_only=True):
     @property
     def label(self) -> str:
         return f"the ask step {self.name}" if self.is_ask else f"process:{self.name}"
+
+    @property
+    def guard_names(self) -> list[str]:
+        return self.guards.names if self.guards else []
 
     @property
     def pins(self) -> bool:

@@ -24,6 +24,7 @@ from agister.record.model import (
     Definition,
     Error,
     Fork,
+    GuardCheck,
     InPlace,
     Input,
     Layer,
@@ -475,6 +476,10 @@ class VerificationEnded(Event, tag="VERIFICATION_ENDED"):
     attempt: Attempt
 
 
+class GuardsChecked(Event, tag="GUARDS_CHECKED"):
+    check: GuardCheck
+
+
 class WarningRaised(Event, tag="WARNING"):
     message: str
 
@@ -554,6 +559,7 @@ _KINDS: tuple[type[Event], ...] = (
     SessionWasOpened,
     McpCalled,
     ImagesPinned,
+    GuardsChecked,
     *(BudgetWait, SetupStarted, ForkOpened, ForkEnded, TrySelected),
 )
 BY_TYPE = {str(kind.__struct_config__.tag): kind for kind in _KINDS}

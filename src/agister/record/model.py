@@ -206,7 +206,7 @@ class Binding(Struct, kw_only=True):
 
 class Turn(Struct, kw_only=True):
     number: int
-    kind: str  # first, output_repair, verification_repair, recovery, retry or interactive
+    kind: str  # first, output_repair, guard_repair and so on
     agent: str
     message: Artifact | None
     answer: Artifact | None = None
@@ -235,12 +235,47 @@ class CommandRun(Struct, kw_only=True):
     output_digest: str
 
 
+class QuickCheck(Struct, kw_only=True):
+    """The tests that a change can reach, run before the full check."""
+
+    tests: int = 0  # how many files were picked
+    run: CommandRun | None = None
+    unused: str | None = None  # why it did not run, or why its failure did not count
+
+
 class Attempt(Struct, kw_only=True):
     number: int  # 0 is the baseline
     content: str
     run: CommandRun | None = None
     failure: str | None = None
     stopped: str | None = None
+    quick: QuickCheck | None = None
+
+
+class GuardIssue(Struct, kw_only=True):
+    guard: str
+    severity: str
+    rule: str
+    file: str
+    line: int
+    message: str
+    fix: str
+
+
+class GuardCheck(Struct, kw_only=True):
+    """What the guards found in a writer's change, after one of its answers."""
+
+    number: int
+    guards: list[str]
+    content: str
+    since: str  # the content that the change starts from
+    since_head: str | None
+    errors: int
+    warnings: int
+    earlier: int  # issues that were there before the change, which the others leave out
+    issues: list[GuardIssue]  # the first of them; the log has all
+    log: Artifact | None
+    seconds: float
 
 
 class Recovery(Struct):
@@ -306,6 +341,7 @@ class Call(Binding, kw_only=True):
     turns: list[Turn] = []
     baseline: Attempt | None = None
     attempts: list[Attempt] = []
+    guards: list[GuardCheck] = []
     recoveries: list[Recovery] = []
     trail: Trail = field(default_factory=Trail)
     reused_from: str | None = None

@@ -83,5 +83,6 @@ def _free_texts(call: Call) -> tuple[Any, ...]:
         call.provider_session_id,
         [(i.value, i.path, i.identity != i.digest and i.identity) for i in call.inputs],
         [(turn.argv, turn.error, turn.model) for turn in call.turns],
-        [(a.run and a.run.command, a.failure, a.stopped) for a in attempts],
+        [(a.run and a.run.command, a.failure, a.stopped, a.quick) for a in attempts],
+        [check.issues for check in call.guards],
     )

@@ -123,6 +123,7 @@ class Request(Struct, kw_only=True):
     settings_dir: str | None = None  # read the layers of this directory, and not the worktree's
     frozen_settings: str | None = None  # read only this folder, which an experiment froze
     agent_subpath: str | None = None  # where in the worktree agents start
+    guards_since: str | None = None  # guards take all work since this commit for the writer's
     env: dict[str, str] = {}  # variables for the programs in the worktree, but not in its forks
     guardrails: dict[str, Any] = {}  # fields of `Guardrails`, over those of every council
     outputs: list[str] = []  # the formats that a council delivers besides md

@@ -35,7 +35,7 @@ class StepFile(Struct):
     """One file of a run, and whose it is."""
 
     step: str | None
-    kind: str  # setup, stdout, stderr, verify or patch
+    kind: str  # setup, stdout, stderr, verify, guards or patch
     artifact: Artifact
 
 

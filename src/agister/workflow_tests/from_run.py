@@ -3,6 +3,7 @@
 import os
 import tempfile
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -198,6 +199,11 @@ class _TestBuilder:
     def _scenes(self, call: Call) -> list[Json]:
         """Script a call's answers, and the failure that ended it, but not its waits and retries."""
         turns = [t for t in call.turns if t.status == "completed" or t is call.turns[-1]]
+        # A test runs no guard, so an answer that they sent back would be the last one there.
+        sent_back = {turn.number for turn, then in pairwise(turns) if then.kind == "guard_repair"}
+        turns = [turn for turn in turns if turn.number not in sent_back]
+        if call.result.error and call.result.error.kind == "guard":
+            self.notes.append(f"{call.step} failed its guards, and a test does not run those")
         scenes = [self._scene(turn, call) for turn in turns] or [{}]
         if call.status == "interrupted":  # perhaps in its verification, after a whole turn
             scenes = [{"error": "timeout"}]

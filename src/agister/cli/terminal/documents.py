@@ -174,6 +174,7 @@ def _process(details: Json) -> Iterator[str]:
     schema = f" under {which}" if output["schema"] else ""
     repairs = f", at most {output['max_repairs']} repairs" if output["format"] == "json" else ""
     repairs += "" if output["require_valid"] else ", kept even if invalid"
+    guards = ", ".join(details["guards"])
     rows = [
         ("extends", details["extends"]),
         ("output", output["format"] + schema + repairs),
@@ -182,13 +183,14 @@ def _process(details: Json) -> Iterator[str]:
         ("limits", _settings(limits)),
         ("stale", _settings(stale)),
         ("session", details["session"]),
+        ("guards", guards and f"{guards}; at most {details['max_guard_repairs']} repairs"),
         ("prompt", details["prompt"]),
         ("guidance", ", ".join(details["guidance"])),
         ("skills", ", ".join(details["skills"])),
     ]
     yield from _section("call", table(row for row in rows if row[1]))
     if verification := details["verification"]:
-        named = ("timeout", "no_output", "max_attempts", "protect", "baseline")
+        named = ("timeout", "no_output", "max_attempts", "protect", "baseline", "quick")
         settings = _settings({name: verification[name] for name in named})
         command = verification["command"].strip().split("\n")
         yield from _section("verification", [*command, settings])

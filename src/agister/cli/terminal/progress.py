@@ -16,6 +16,7 @@ from agister.record.model import (
     Attempt,
     Binding,
     Call,
+    GuardCheck,
     Record,
     Result,
     Reuse,
@@ -28,6 +29,7 @@ MAX_TABLES = 3
 _TURN_KINDS = {
     "output_repair": "repairing its answer",
     "verification_repair": "repairing in the same session",
+    "guard_repair": "repairing what the guards found",
     "recovery": "resuming after going stale",
     "retry": "trying again",
 }
@@ -56,6 +58,14 @@ def _attempt_line(attempt: Attempt) -> str:
     if attempt.stopped:
         return f"{what} stopped"
     return f"{what} failed: {attempt.failure}" if attempt.failure else f"{what} passed"
+
+
+def _guards_line(check: GuardCheck) -> str:
+    if not check.errors:
+        return f"guards passed ({', '.join(check.guards)})"
+    first = check.issues[0]
+    what = ": ".join(filter(None, (first.file, first.message)))
+    return f"guards found {count(check.errors, 'new error')}: {one_line(what, 200)}"
 
 
 def _call_line(event: e.Event, record: Record) -> str | None:
@@ -98,6 +108,8 @@ def _call_line(event: e.Event, record: Record) -> str | None:
             return f"queued, number {event.position}: {one_line(event.reason, 500)}"
         case e.AgentFallback():
             return f"falling back to {show_agent(event.binding)}: {one_line(event.reason)}"
+        case e.GuardsChecked():
+            return _guards_line(event.check)
         case e.VerificationStarted():
             return f"verifying: {one_line(event.command, 120)}"
         case e.VerificationEnded():

@@ -114,6 +114,10 @@ class WorkflowAdmission:
         context = await in_thread(lambda: _open(run, plan, start))
         for guard in _GUARDS:
             await guard(context, plan, limits)
+        if planned := next((call.work.guards for call in plan.calls() if call.work.guards), None):
+            from agister.engine.guarding.kept_rules import keep_rules
+
+            keep_rules(context, planned.rules, start.resume.runs if start.resume else [])
         if start.resume:
             start.resume.check_for_shifts(plan, project.settings)
         if not request.dry_run:

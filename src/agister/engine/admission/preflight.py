@@ -127,6 +127,8 @@ def check_git(workspace: Workspace, plan: Plan, request: Request) -> None:
         if isinstance(step, model.CallStep) and (step.work.pins or step.work.needs_clean):
             need = "needs a clean worktree" if step.work.needs_clean else "pins its revision"
             workspace.need_git(f"process {step.work.name} {need}")
+        if isinstance(step, model.CallStep) and step.writes and step.work.guard_names:
+            workspace.need_git(f"step {step.node} has guards")
         if isinstance(step, model.CommandStep) and step.verification:
             workspace.need_git(f"step {step.node} runs a verification")
         if step.on_failure == "revert" and step.writes:

@@ -20,6 +20,7 @@ _SCOPES = {
     "candidate": "Your scope is the candidate: the change at hand, and the code that it touches.",
     "repository": "Your scope is the whole repository.",
 }
+_ANSWER_AGAIN = "When you have finished, give your final answer again, covering all of your work."
 _JSON_ONLY = "Your final answer must be one JSON value and nothing else."
 
 
@@ -81,7 +82,16 @@ def verification_repair(failure: str, command: str, log: str, instruction: str) 
         section("command", command) if log else None,
         section("command_output", log) if log else None,
         instruction,
-        "When you have finished, give your final answer again, covering all of your work.",
+        _ANSWER_AGAIN,
+    )
+
+
+def guard_repair(issues: str) -> str:
+    return follow_up(
+        "Your change did not pass the repository's guards. It brought in these errors:",
+        section("guard_errors", issues),
+        "Fix each cause. An edit to guards.yaml does not change what is checked here.",
+        _ANSWER_AGAIN,
     )
 
 

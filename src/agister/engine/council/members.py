@@ -22,7 +22,10 @@ from agister.record.fold.council import change_between, council_at
 
 A = TypeVar("A", bound=MemberAnswer)
 # A member's own failures. Any other error, such as a limit or a cancel, stops the council.
-_ABSENCES = ("provider", "auth", "capacity", "invalid_output", "verification", "stale", "timeout")
+_ABSENCES = (
+    *("provider", "auth", "capacity", "invalid_output", "verification", "guard"),
+    *("stale", "timeout"),
+)
 
 
 class MemberTask(NamedTuple):

@@ -30,7 +30,7 @@ from agister.record.model import RUN_FORK, Call, all_inputs, is_within, parts_of
 from agister.record.run_folder import DamagedFile, RunFolder
 
 # The failures of a try that are its agent's own. Any other may well not happen again.
-_FAILED_WORK = ("verification", "invalid_output", "stale", "provider")
+_FAILED_WORK = ("verification", "guard", "invalid_output", "stale", "provider")
 
 
 def unpatched_name(step: str) -> str:

@@ -1,6 +1,6 @@
 """One call, from its inputs to its patch."""
 
-import itertools
+from typing import TYPE_CHECKING
 
 from agister.common.errors import RunError
 from agister.common.jsonvalues import as_text
@@ -31,6 +31,9 @@ from agister.plan.resolved import AgentBinding, ResolvedProcess
 from agister.record import events
 from agister.record.run_folder import RunFolder
 from agister.settings.formats.inputs import FromCollection, FromContext, Value
+
+if TYPE_CHECKING:
+    from agister.engine.guarding.call_guards import CallGuards
 
 
 def check_pin(workspace: Workspace, work: ResolvedProcess, values: Values) -> None:
@@ -94,6 +97,10 @@ class CallRunner(RecordedStep):
             rendered["agent_subpath"] = subpath
         if self.step.fallback and (pinned := self._skills(self.step.fallback).pinned()):
             rendered["what its fallback is given"] = [[v.name, v.text] for v in pinned]
+        if work.guards:
+            from agister.engine.guarding.kept_rules import key_parts
+
+            rendered |= key_parts(run, work)
         return call_key(
             self.step, self._inputs, rendered, self._session.transcript, run.workspace, self.before
         )
@@ -241,14 +248,30 @@ class CallRunner(RecordedStep):
             await run.workspace.in_thread(verifier.require_start)
             if verifier.verification.baseline and untouched:
                 await verifier.baseline()
+        guards, attempt = await self._guards(limits), 0
         answering = conversation.begin()
-        for attempt in itertools.count(1):
+        while True:
             self.output = await output_of(
                 run.recorder, self._work, self.name, conversation, answering, self.frame.check
             )
+            if guards and (repair := await guards.repair()):
+                answering = conversation.say(repair, "guard_repair")
+                continue
+            attempt += 1
             if verifier is None or (repair := await verifier.repair_after(attempt)) is None:
                 return
             answering = conversation.say(repair, "verification_repair")
+
+    async def _guards(self, limits: Limits) -> "CallGuards | None":
+        if not (self._work.guard_names and self.step.writes) or self.run.overrides.is_test:
+            return None
+        from agister.engine.guarding.call_guards import CallGuards, start_of_change
+
+        run = self.run
+        since = await run.workspace.in_thread(
+            lambda: start_of_change(run, self.before, self.last_try)
+        )
+        return CallGuards(run, self._work, self.name, limits, since)
 
     def verifier(self, limits: Limits) -> Verifier | None:
         if (verification := self._work.verification) is None:

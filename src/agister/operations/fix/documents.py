@@ -87,6 +87,8 @@ def _limits_of(own: Process, revise: Process) -> dict[str, Any]:
         "env": _plain(own.env),
         "sandbox": own.sandbox,
         "verify": verify,
+        "guards": own.guards,
+        "max_guard_repairs": own.guards and own.max_guard_repairs,
     }
     return {name: to_builtins(value) for name, value in fields.items() if value}
 

@@ -88,6 +88,7 @@ class NodePlanner:
             timeout=step.timeout,
             output=step.output,
             verify=step.verify,
+            guards=step.guards,
             sandbox=step.sandbox,
         )
         ref = Ref("ask", self.node)

@@ -8,6 +8,7 @@ from agister.common.advice import agister_command_here
 from agister.common.text import suggest
 from agister.plan.cursor import Cursor
 from agister.plan.documents.output import resolve_schema
+from agister.plan.documents.process_guards import plan_guards
 from agister.plan.documents.route import routing_for
 from agister.plan.documents.values import check_values, scope_of
 from agister.plan.resolution import Resolution
@@ -58,6 +59,7 @@ def embed_process(
 def _resolve(top: Cursor, texts: dict[str, str]) -> ResolvedProcess:
     process: Process = top.document.value
     sandbox = sandbox_at(top.at("sandbox"), process.sandbox)
+    verification = resolve_verification(top.at("verify"), process.verify, sandbox)
     resolved = ResolvedProcess(
         name=top.document.ref.name,
         is_ask=not texts,
@@ -69,7 +71,8 @@ def _resolve(top: Cursor, texts: dict[str, str]) -> ResolvedProcess:
         forms=check_values(top, process.input),
         routing=routing_for(top.at("input", "values"), process.input.values),
         schema=resolve_schema(top.at("output", "schema"), process.output),
-        verification=resolve_verification(top.at("verify"), process.verify, sandbox),
+        verification=verification,
+        guards=plan_guards(top, verification),
         sandbox=sandbox and _less_forbidden(sandbox, process, top),
         timeout=process.timeout or min(DEFAULT_TIMEOUT, top.service.max_timeout),
     )
@@ -148,6 +151,9 @@ def check_verification(here: Cursor, verification: Verification) -> None:
     if any(not glob.strip("/") or ".." in glob.split("/") for glob in verification.protect):
         message = "has a pattern that names nothing in the worktree"
         here.at("protect").refuse(message, "write paths from its root")
+    if verification.quick and verification.max_attempts == 1 and not here.is_lost("max_attempts"):
+        message = "is of no use with one attempt, as the last attempt gets only the full check"
+        here.at("quick").warn(message, "raise max_attempts")
     here.at("timeout").check_timeout(verification.timeout)
     here.at("env").check_env(verification.env)
     check_sandbox(here.at("sandbox"), verification.sandbox)

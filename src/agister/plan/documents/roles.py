@@ -50,6 +50,7 @@ def role_process(goals: Goals, role: str, service: Service) -> Process:
         max_cost_usd=configured.max_cost_usd,
         stale=configured.stale or (WRITER_STALE if writes else READER_STALE),
         retry=configured.retry,
+        guards=configured.guards,
     )
 
 
@@ -58,4 +59,4 @@ def as_reader(process: Process, service: Service) -> Process:
     had = dict.fromkeys([*process.tools.require, *process.tools.allow])
     allow = [name for name in had if name not in service.writing]
     tools = Tools(require=[name for name in READER.require if name in allow], allow=allow)
-    return structs.replace(process, workspace=Workspace(), tools=tools)
+    return structs.replace(process, workspace=Workspace(), tools=tools, guards=False)

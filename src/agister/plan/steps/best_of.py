@@ -24,7 +24,7 @@ _JUDGE_MAY = (
     *("repository.read", "repository.search", "repository.diff", "repository.history.read"),
     *("process.execute", "host.read"),
 )
-_REPAIR_FIELDS = ("max_attempts", "instruction")
+_REPAIR_FIELDS = ("max_attempts", "instruction", "quick")
 
 
 def check_tries(here: Cursor, spec: formats.BestOf, valid: dict[int, model.Step]) -> None:

@@ -130,6 +130,8 @@ class Fold:
                 call.baseline = event.attempt
             case e.VerificationEnded():
                 call.attempts.append(event.attempt)
+            case e.GuardsChecked():
+                call.guards.append(event.check)
             case e.WarningRaised():
                 call.result.warnings.append(event.message)
             case e.ArtifactKept():

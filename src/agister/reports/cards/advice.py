@@ -316,6 +316,7 @@ BY_CLASS: dict[str, tuple[str, Callable[[_Adviser], Steps]]] = {
     "capacity": ("The agent stayed at its provider's limit. Give it time.", _Adviser.when_ready),
     "invalid_output": ("The agent gave no valid answer.", _Adviser.answer),
     "verification": ("The work does not pass its verification.", _Adviser.mend_files),
+    "guard": ("The work does not pass its guards.", _Adviser.mend_files),
     "committed": ("HEAD moved during a call that pins its revision.", _Adviser.committed),
     "content_changed": ("The files changed while a step read them.", _Adviser.moved),
     "command": ("A command failed.", _Adviser.mend_files),

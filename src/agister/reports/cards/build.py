@@ -207,7 +207,10 @@ def _failure(
     checks = [log for log in logs if log.kind == "verify"]
     attempt = call.attempts[-1] if call.attempts else call.baseline
     by_a_check = error.kind in ("verification", "baseline") or (attempt and attempt.stopped)
-    logs = checks if by_a_check else [log for log in logs if log.kind != "verify"]
+    if error.kind == "guard":
+        logs = [log for log in logs if log.kind == "guards"]
+    else:
+        logs = checks if by_a_check else [g for g in logs if g.kind not in ("verify", "guards")]
     # A command may say why on either stream.
     logs = logs[-2:] if call.kind == "command" else logs[-1:]
     try:

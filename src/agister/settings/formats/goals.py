@@ -4,7 +4,7 @@
 from typing import Any, Literal
 
 from agister.settings.formats.base import Access, Count, Dollars, Duration, Fields, Header
-from agister.settings.formats.process import Retry, Stale
+from agister.settings.formats.process import GuardName, Retry, Stale
 from agister.settings.formats.sandbox import SandboxSettings
 
 
@@ -41,6 +41,7 @@ class Role(Fields, frozen=True, kw_only=True):
     tools: RoleTools = RoleTools()
     stale: Stale | None = None
     retry: Retry = Retry()
+    guards: bool | list[GuardName] = False
 
 
 class Roles(Fields, frozen=True, kw_only=True):

@@ -9,6 +9,8 @@ from agister.settings.formats.base import Access, Count, Dollars, Duration, Fiel
 from agister.settings.formats.inputs import Inputs
 from agister.settings.formats.sandbox import SandboxSettings
 
+GuardName = Literal["instructions", "commits", "skills", "manifest", "route"]
+
 
 class Workspace(Fields, frozen=True, kw_only=True):
     """The access that a process has to the worktree, and the state that it must be in."""
@@ -85,6 +87,7 @@ class Verification(Fields, frozen=True, kw_only=True):
     instruction: str = "Fix the cause. Never weaken, skip or delete a check."
     protect: list[str] = []
     baseline: bool = False
+    quick: Literal["impact"] | None = None
     sandbox: bool | SandboxSettings | None = None
 
 
@@ -116,5 +119,7 @@ class Process(Header, frozen=True, kw_only=True):
     stale: Stale = Stale()
     output: Output = Output()
     verify: str | Verification | None = None
+    guards: bool | list[GuardName] = False
+    max_guard_repairs: Count = 2
     env: dict[str, str] = {}
     sandbox: bool | SandboxSettings | None = None

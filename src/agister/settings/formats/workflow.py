@@ -15,7 +15,7 @@ from agister.settings.formats.base import (
     Positive,
 )
 from agister.settings.formats.inputs import Inputs, Value
-from agister.settings.formats.process import Output, Tools, Verification
+from agister.settings.formats.process import GuardName, Output, Tools, Verification
 from agister.settings.formats.sandbox import SandboxSettings
 
 
@@ -94,7 +94,7 @@ FIELDS_BESIDE: dict[StepKey, tuple[str, ...]] = {
     "uses": ("agent", "model", "effort", "with", "session"),
     "ask": (
         *("agent", "model", "effort", "values", "access", "sandbox", "output", "verify"),
-        *("session", "tools", "mcp", "timeout"),
+        *("guards", "session", "tools", "mcp", "timeout"),
     ),
     "run": ("env", "stdin", "access", "timeout", "format", "check", "sandbox"),
     "approve": ("timeout",),
@@ -127,6 +127,7 @@ class Step(Fields, frozen=True, kw_only=True):
     access: Access = "read-only"
     output: Output = Output()
     verify: str | Verification | None = None
+    guards: bool | list[GuardName] = False
     tools: Tools = Tools()
     mcp: list[str] = []
     timeout: Duration | None = None

@@ -29,6 +29,9 @@ _MAX_NOTES, _MAX_RELATED = 30, 12
 _WHOLE_RUN = "."
 _STOPPED = ("failed", "interrupted", "lost")
 
+_OF_CHECKS = ("verify", "guards")  # these logs are shown with their checks
+_CHECK_FAILURES = ("verification", "baseline", "guard")
+
 
 class StepDetails:
     def __init__(self, row: TimelineRow, record: Record, log: Log, texts: Texts) -> None:
@@ -42,11 +45,11 @@ class StepDetails:
         self.error = call.result.error if call else end.error if end else None
         self.output = texts.output(call) if call else texts.value(end.output if end else None)
         self.is_runs_error = self.error is not None and self.error == record.result.error
-        self.failed_its_check = bool(self.error and self.error.kind in ("verification", "baseline"))
+        self.failed_its_check = bool(self.error and self.error.kind in _CHECK_FAILURES)
         output = call.result.output if call and call.kind == "command" else None
         self.exit_code = output.get("exit_code") if isinstance(output, dict) else None
         # A check's log is shown with its attempt.
-        logs = [part for part in logs_in(call) if part.kind != "verify"] if call else []
+        logs = [part for part in logs_in(call) if part.kind not in _OF_CHECKS] if call else []
         has_failed = bool(self.exit_code or (self.error and not self.failed_its_check))
         shown = zip(logs, texts.logs([part.artifact for part in logs], has_failed), strict=True)
         self.logs = sorted(shown, key=lambda pair: not pair[1].failure)

@@ -104,7 +104,11 @@ class Invoker:
             return workflow_runs.next_request(self._request, runs, given_up, share)
         begun = [record for record in tries if record.in_place and record.status != "refused"]
         if not (begun and self._can_resume(last := begun[-1])):
-            return structs.replace(self._request, max_cost_usd=share)
+            # A new run starts from the work of those before it, which its guards must still see.
+            heads = (run.in_place.head for run in self._all_runs() if run.in_place)
+            return structs.replace(
+                self._request, max_cost_usd=share, guards_since=next(heads, None)
+            )
         request = resume_request(
             self._store, last.run_id, timeout=None, max_cost_usd=None, allow_dirty=True, wait=True
         )
