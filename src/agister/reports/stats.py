@@ -24,6 +24,7 @@ GROUPINGS = ("workflow", "step", "agent", "prompt", "day")
 _OF_CALLS = {"step", "agent", "prompt"}
 _FAILURES = ("failed", "interrupted", "lost")
 _CANNOT_START = (126, 127)  # a shell's codes for a program that is not executable, or not there
+_CHECK_REPAIRS = ("verification_repair", "guard_repair")
 _GOAL_CHECKS = ("goal.verify", "goal.trial")  # these runs complete even if the check fails
 _DAMAGE = ["unreadable", "newer"]
 
@@ -225,7 +226,7 @@ def _work(run: RunFolder, result: Result, calls: list[Call], check_failed: bool)
         timing=result.timing,
         cost=structs.replace(result.cost, usd=None) if is_spending else result.cost,
         output_repairs=sum(turn.kind == "output_repair" for turn in turns),
-        verification_repairs=sum(turn.kind == "verification_repair" for turn in turns),
+        verification_repairs=sum(turn.kind in _CHECK_REPAIRS for turn in turns),
     )
 
 

@@ -57,7 +57,10 @@ def _attempt_line(attempt: Attempt) -> str:
     what = f"verification {attempt.number}" if attempt.number else "baseline"
     if attempt.stopped:
         return f"{what} stopped"
-    return f"{what} failed: {attempt.failure}" if attempt.failure else f"{what} passed"
+    line = f"{what} failed: {attempt.failure}" if attempt.failure else f"{what} passed"
+    if attempt.quick and attempt.quick.unused:
+        return f"{line} (no quick verdict: {one_line(attempt.quick.unused, 200)})"
+    return line
 
 
 def _guards_line(check: GuardCheck) -> str:

@@ -3,14 +3,16 @@
 import time
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from msgspec import Struct, field
 
 from agister.common.advice import git_command
 from agister.common.durations import show_duration
 from agister.common.errors import RunError
+from agister.common.exact_text import readable
 from agister.common.log_text import plain
-from agister.common.text import count, listing, one_line
+from agister.common.text import count, listing, one_line, shorten
 from agister.common.threads import in_thread
 from agister.common.vocabulary import ErrorClass
 from agister.engine.agent import prompts
@@ -28,7 +30,7 @@ from agister.engine.sandbox.enclosure import Enclosure
 from agister.engine.workspace.workspace import Workspace
 from agister.plan.sandbox.rules import combined
 from agister.record import events
-from agister.record.model import Attempt, CommandRun
+from agister.record.model import Attempt, CommandRun, QuickCheck
 from agister.record.request import Request
 from agister.runtimes.protocol import exit_in_words
 from agister.settings.formats.base import Duration
@@ -36,6 +38,11 @@ from agister.settings.formats.process import Stale, Verification
 from agister.supervisor.capture import BoundedLog
 from agister.supervisor.process import Program
 from agister.worktree.git import GitError
+
+if TYPE_CHECKING:
+    from agister.engine.guarding.quick_check import QuickTests
+
+_MAX_SHOWN_COMMAND = 4_000  # a quick check may name thousands of files
 
 
 def committed_error(before: str | None, after: str | None, root: Path) -> RunError:
@@ -59,6 +66,7 @@ class Verifier(Struct, frozen=True):
     no_output: Duration | None
     head: str | None
     before: str  # the content that `protect` and the patch start from
+    quick: "QuickTests | None" = None
     own_changes: set[str] = field(default_factory=set)  # by the command, in any attempt
 
     def require_start(self) -> None:
@@ -110,7 +118,9 @@ class Verifier(Struct, frozen=True):
             return None
         await self.workspace.in_thread(lambda: self._require_started(attempt, log, "verification"))
         if number < self.verification.max_attempts:
-            command, instruction = self.verification.command, self.verification.instruction
+            ran = attempt.quick.run if attempt.quick and not attempt.run else None
+            command = ran.command if ran else self.verification.command
+            instruction = self.verification.instruction
             return prompts.verification_repair(attempt.failure, command, log, instruction)
         cause = f"verification failed after {count(number, 'attempt')}: {attempt.failure}"
         raise RunError("verification", cause + self._evidence(attempt, log), *self._sandbox_fixes())
@@ -174,7 +184,10 @@ class Verifier(Struct, frozen=True):
                 names = listing(touched)
                 attempt.failure = f"protected files changed and must be put back: {names}"
                 return ""
-            log = await self._run_command(attempt)
+            if (log := await self._quick_failure(attempt)) is None:
+                log = await self._run_command(attempt)
+                if self.quick and attempt.failure:
+                    self.quick.note_full_failure(log)
             changed = await self._changed(attempt.content, await workspace.refresh())
             self.own_changes.update(changed)
             self._check_head()
@@ -209,11 +222,39 @@ class Verifier(Struct, frozen=True):
         if self.workspace.head != self.head:
             raise committed_error(self.head, self.workspace.head, self.workspace.root)
 
-    async def _run_command(self, attempt: Attempt, label: str = "") -> str:
+    async def _quick_failure(self, attempt: Attempt) -> str | None:
+        """Run the tests that the change can reach. Returns their log if they fail the attempt."""
+        quick = self.quick
+        if quick is None or not 0 < attempt.number < self.verification.max_attempts:
+            return None
+        picked = await self.workspace.in_thread(lambda: quick.pick(self.before, attempt.content))
+        redact = self.recorder.redactor.redact_all
+        unused = picked.unused and redact(readable(picked.unused))
+        attempt.quick = QuickCheck(tests=picked.tests, unused=unused)
+        if picked.command is None:
+            return None
+        own = Attempt(number=attempt.number, content=attempt.content)
+        try:
+            log = await self._run_command(own, f"{attempt.number}-quick", picked.command)
+        finally:
+            attempt.quick.run = own.run
+        if own.failure is None:
+            return None
+        if not quick.shows_a_failing_test(log):
+            attempt.quick.unused = "its log shows no failing test"
+            return None
+        files = count(picked.tests, "test file")
+        attempt.failure = f"the quick check of {files} failed, so the full check did not run"
+        return log
+
+    async def _run_command(self, attempt: Attempt, label: str = "", command: str = "") -> str:
+        """Run the verification's command, or another in its place."""
         verification = self.verification
+        shown = shorten(self.recorder.redactor.redact_all(readable(command)), _MAX_SHOWN_COMMAND)
+        shown, command = shown or self._command, command or verification.command
         env = self.programs.check_env(self.name, self.env)
         argv = self.overrides.verification(self.name, attempt.number)
-        program = Program(argv or ["/bin/sh", "-c", verification.command], self.workspace.root, env)
+        program = Program(argv or ["/bin/sh", "-c", command], self.workspace.root, env)
         sandbox = None if argv else combined(verification.sandbox)
         enclosure = (
             Enclosure(sandbox, self.name, writes=True, declared=self.env) if sandbox else None
@@ -239,7 +280,7 @@ class Verifier(Struct, frozen=True):
         log = output.text(redact)
         label = label or str(attempt.number or "baseline")
         attempt.run = CommandRun(
-            command=self._command,
+            command=shown,
             passed=ended.code == 0 and not ended.stopped,
             exit_code=ended.code,
             seconds=round(self.limits.clock.now() - started, 3),
@@ -249,7 +290,7 @@ class Verifier(Struct, frozen=True):
             output_bytes=output.size,
             output_digest=output.digest,
         )
-        quoted = f"`{one_line(self._command, 100)}`"
+        quoted = f"`{one_line(shown, 100)}`"
         if ended.stopped and watch.staleness:
             silence = show_duration(self.no_output or 0)
             attempt.failure = f"{quoted} printed nothing for {silence} and was ended"

@@ -61,6 +61,8 @@ class RunnerCall:
     def runs(self, path: str) -> bool:
         if not is_run(path, self.runner, self._scopes):
             return False
+        if self.runner.name == "unittest" and not self._scopes:  # it searches only packages
+            return all(exists(self._place / up / "__init__.py") for up in Path(path).parents[:-1])
         folders = path.split("/")[:-1]
         if any(fnmatchcase(name, skip) for name in folders for skip in self._skipped_folders):
             return False

@@ -277,6 +277,11 @@ class CallRunner(RecordedStep):
         if (verification := self._work.verification) is None:
             return None
         before = self.run.workspace.initial if self.run.request.continue_run else self.before
+        quick = None
+        if verification.quick and not self.run.overrides.is_test:
+            from agister.engine.guarding.quick_check import QuickTests
+
+            quick = QuickTests(self.run, self._work)
         return Verifier(
             request=self.run.request,
             history=self.run.history,
@@ -291,4 +296,5 @@ class CallRunner(RecordedStep):
             no_output=verification.no_output or self._work.process.stale.no_output,
             head=self.head,
             before=before or "",
+            quick=quick,
         )

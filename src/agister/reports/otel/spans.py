@@ -189,11 +189,19 @@ class _SpanBuilder:
                 self._end((step,), event.call.status, event.call.result.error)
             case e.StepEnded():
                 self._end((step,), event.status, event.error)
+            case e.GuardsChecked(check=check):
+                about = {
+                    "agister.guards.checks": check.number,
+                    "agister.guards.errors": check.errors,
+                }
+                self._set((step,), about)
             case e.VerificationStarted():
                 self._begin((step, "verify"), "verify", {"agister.verify.attempt": event.number})
             case e.VerificationEnded(attempt=attempt):
                 code = attempt.run.exit_code if attempt.run else None
                 self._set((step, "verify"), {"process.exit.code": code})
+                if attempt.quick and attempt.quick.run:
+                    self._set((step, "verify"), {"agister.verify.quick_tests": attempt.quick.tests})
                 passed = attempt.run is not None and attempt.run.passed and not attempt.failure
                 error = None if passed else Error("verification", "")
                 self._end((step, "verify"), "completed" if passed else "failed", error)

@@ -151,6 +151,9 @@ class Converter:
         if str in choices:
             other = next(choice for choice in choices if choice is not str)
             return self.convert(node, other if isinstance(node.value, dict) else str, path)
+        if bool in choices and get_origin(choices[-1]) is list:
+            is_switch = str(node.value).lower() in ("true", "false")
+            return self.convert(node, bool if is_switch else choices[-1], path)
         if bool in choices:  # beside a map
             return self.convert(node, choices[-1] if isinstance(node.value, dict) else bool, path)
         if Expression in choices:  # beside a number
