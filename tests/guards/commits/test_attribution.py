@@ -1,12 +1,15 @@
 """Goals and the gate commit under the agent's name, and merged work is listed by its makers."""
 
+import os
 import shlex
 import sys
 
 import pytest
 
-from agister.delivery.provenance.attribution import Attribution, Writer
+from agister.delivery.provenance.attribution import Attribution, Writer, attribution_for
 from agister.guards.commits.history import Identity
+from agister.record.store import Store
+from agister.settings.formats.guards.commits import CommitGuard
 from support.delivery.gate import gate, ruled, set_up, work
 from support.delivery.goals import hook, shell_goals
 from support.delivery.publishing import candidate, judged
@@ -38,6 +41,30 @@ def test_trailers_replace_forged_ones_and_join_those_that_are_there():
     assert credit.with_trailers("fix: it\n") == f"fix: it\n\n{own}"
     joined = credit.with_trailers("Fix\n\nagister-model: best\n\nWhy.\n\nRefs: 7")
     assert joined == credit.with_trailers(joined) == f"Fix\n\nWhy.\n\nRefs: 7\n{own}"
+
+
+@pytest.mark.slow
+def test_only_the_winner_of_a_contest_is_named_with_the_model_that_it_reported(box, monkeypatch):
+    for name, script in {"small": "echo 1 > a", "large": "seq 9 > a", "reader": ":"}.items():
+        box.agent(name, f"{script}; echo done")
+    tries = [
+        {"node": n, "ask": "Do.", "agent": n, "access": "read-write"} for n in ("small", "large")
+    ]
+    steps = [
+        {"node": "fix", "best_of": {"steps": tries}},
+        {"node": "r", "ask": "?", "agent": "reader"},
+    ]
+    box.settings({"workflows/w.yaml": {"steps": steps}})
+    record = Store(box.home).read(box.run().id)
+    for call in record.calls:
+        call.model = "alias"
+        for turn in call.turns:
+            turn.model = "model-7"
+    monkeypatch.setattr(os, "environ", dict(box.env))
+
+    credit = attribution_for(box.repo, CommitGuard(as_agent=True), [record])
+
+    assert credit.writers == [Writer("small", "command", None, "model-7")]
 
 
 @pytest.mark.slow
@@ -73,7 +100,7 @@ def test_work_that_the_hook_would_refuse_for_its_name_is_refused_before_any_turn
     set_up(box, implement=[work()], judge=[ruled()])
     shell_goals(box, branch="codex/${goal.id}")
     box.git("switch", "-qc", "claude/step")
-    hook(box, "pre-commit", f"{GUARD} --config")
+    box.cli("guard", "install")
 
     assert "commits.as_agent: true" in gate(box, code=1)["reason"]
     assert "commits.as_agent: true" in worked(box, code=1)["error"]["message"]

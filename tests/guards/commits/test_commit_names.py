@@ -169,3 +169,6 @@ def test_bad_usage_is_refused(box):
         (["--inventory"], "has no remote"),
     ):
         assert words in box.cli("guard", "commits", *args, code=64, stdin="nonsense\n").err
+    for commits in ({"agent_name": "Ann <a@a.test>"}, {"agent_name": "Ann", "humans": ["ann"]}):
+        box.settings({"guards.yaml": {"commits": commits}})
+        assert "agent_name" in box.cli("guard", "commits", code=64).err

@@ -1,13 +1,7 @@
 """The format of `commits` in guards.yaml."""
-
-from typing import Annotated
-
-from msgspec import Meta
+# ruff: noqa: RUF012 (msgspec copies an empty default)
 
 from agister.settings.formats.base import Fields
-
-# Git drops angle brackets and line breaks from a name.
-GitName = Annotated[str, Meta(pattern=r"^[^<>\x00-\x1f]*\w[^<>\x00-\x1f]*$", max_length=200)]
 
 
 class CommitGuard(Fields, frozen=True, kw_only=True):
@@ -17,4 +11,4 @@ class CommitGuard(Fields, frozen=True, kw_only=True):
     agent_words: list[str] = []
     humans: list[str] = []
     as_agent: bool = False
-    agent_name: GitName | None = None
+    agent_name: str | None = None
