@@ -18,7 +18,7 @@ TOKEN = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
 PROJECT = {
     "package.json": {
         "name": "@acme/shop",
-        "description": "A shop.",
+        "description": "A shop.\ufffe",
         "bin": "cli.js",
         "repository": {"url": "git+https://github.com/acme/shop.git"},
         "scripts": {"test": "jest", "pretest": "tsc", "prepare": "husky", "preview": "vite"},
@@ -107,7 +107,7 @@ def test_the_files_list_what_the_repository_has_and_keep_its_text_as_text(box):
         assert not any(word in text for word in (TOKEN, "s3cr3t", str(box.root), "private"))
 
     base = "https://raw.githubusercontent.com/acme/shop/HEAD/"
-    assert texts["llms.txt"].startswith("# @acme/shop\n\n> A shop.\n\n## Docs\n")
+    assert texts["llms.txt"].startswith("# @acme/shop\n\n> A shop.\ufffe\n\n## Docs\n")
     assert f"- [The guide]({base}docs/a%20%28b%29.md)\n" in texts["llms.txt"]
     assert "[x](y) &lt;img&gt; <code>a[0]</code>" in MarkdownIt().render(texts["AGENT_SKILLS.md"])
     skill = yaml.safe_load(texts["agenticweb.md"].split("---\n")[1])["capabilities"][-1]

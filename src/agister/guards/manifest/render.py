@@ -116,6 +116,7 @@ def _agentic_web(manifest: Manifest, others: list[Entry]) -> Iterator[str]:
 
 def _quoted(text: str, limit: int) -> str:
     """Quote text for YAML, within a limit that a reader in JavaScript counts in UTF-16 units."""
+    text = re.sub("[\\ufffe\\uffff]", "", text)  # YAML refuses these two
     while len(text.encode("utf-16-le")) > 2 * limit:
         text = shorten(text, min(limit, len(text) - 1))
     # A formatter would write \" in another way, and the file would then count as edited.
