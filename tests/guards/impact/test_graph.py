@@ -28,6 +28,7 @@ def picked(graph, changed):
 PYTHON = {
     "pyproject.toml": (
         '[project.scripts]\nshop = "shop.cli:main"\n'
+        '[project.entry-points."shop.themes"]\ndark = "ns.dark"\n'
         '[tool.setuptools.package-dir]\nrenamed = "lib"\n'
         '[tool.pytest.ini_options]\npythonpath = ["tools"]\n'
     ),
@@ -51,6 +52,9 @@ PYTHON = {
     "src/ns/carriers/post.py": "",
     "tests/test_walk.py": "from ns import labels\npkgutil.walk_packages(labels.__path__)",
     "tests/test_load.py": 'name = f"ns.forms.{kind}"\nimport_module(name)',
+    "tests/test_themes.py": 'entry_points(group="shop.themes")',
+    "tests/test_shell.py": 'run(["sh", "scripts/backup.sh"])',
+    "scripts/backup.sh": "# python -m shop\npython -m ns.backup --all",
     "lib/old.py": "",
     "tools/__init__.py": "",
     "tools/release.py": "",
@@ -73,11 +77,12 @@ PYTHON = {
     "tests/test_examples.py": '(ROOT / "examples").glob("*.py")',
     "web/pytest.ini": "[pytest]\nDJANGO_SETTINGS_MODULE = site_.conf",
     "web/site_/conf.py": 'INSTALLED_APPS = ["blog.apps.Blog"]',
+    "web/setup.cfg": "[options.entry_points]\npytest11 =\n    web = web_plugin\n",
     "web/blog/admin.py": "",
     "web/test_site.py": "",
 }
 PYTHON_PICKS = {
-    "src/shop/__init__.py": "cart command examples inline module patch pay",
+    "src/shop/__init__.py": "cart command examples inline module patch pay themes",
     "src/shop/__main__.py": "module",
     "src/shop/cli.py": "command module",
     "src/shop/gone.py": "cart command module",
@@ -87,12 +92,15 @@ PYTHON_PICKS = {
     "src/ns/carriers/post.py": "inline",
     "src/ns/labels/small/a6.py": "walk",
     "src/ns/forms/customs.py": "load",
+    "src/ns/dark.py": "themes",
+    "src/ns/backup.py": "shell",
     "lib/old.py": "roots",
     "tools/release.py": "roots",
     "scripts/seeds.py": "seed",
     "tests/database.py": "db",
     "tests/__snapshots__/test_pay.ambr": "pay",
     "web/blog/admin.py": "site",
+    "web/web_plugin.py": "site",
     **dict.fromkeys(["src/shop/json.py", "src/shop/unused.py", "settings.py", "README.md"], ""),
 }
 
@@ -153,12 +161,14 @@ def test_cycles_links_and_doubts(box, tmp_path):
     (box.repo / "linked").symlink_to("real")
     (box.repo / "latin.py").write_bytes(b"# caf\xe9\nimport c\n")
     files = {"a.py": "import b, linked.m", "b.py": "import a", "c.py": "import b", "real/m.py": ""}
-    graph = graph_of(box, files | {"any.py": "__import__(name)", "any.js": "require(name)"})
+    files |= {"any.py": "__import__(name)", "any.js": "require(name)"}
+    graph = graph_of(box, files | {"e2e/buy.ts": "import {test} from '@playwright/test'"})
     ways = {"a.py": "real/m.py", "b.py": "a.py", "c.py": "b.py", "latin.py": "c.py"}
     assert graph.reached_from(["real/m.py"]) == {"real/m.py": "real/m.py", **ways}
     assert graph.in_doubt == {
         "any.js": "imports a module whose name it computes",
         "any.py": "imports a module whose name it computes",
+        "e2e/buy.ts": "tests the app through a browser",
         "out.py": "is a link that leaves the repository",
     }
 
@@ -172,7 +182,7 @@ def test_the_cache_saves_reading_and_never_changes_the_answer(box, tmp_path, mon
         graph = graph_of(box, cache=cache)
         return [name for name in "abcdefgh" if picked(graph, f"{name}.py")]
 
-    box.commit({"test_t.py": "import a", "other.py": "import os"})
+    box.commit({"test_t.py": "import a", "package.json": r'{"name": "\ud800"}'})
     assert imported() == ["a"]
     scanned.clear()
     before = test.stat()

@@ -1,15 +1,16 @@
 """Which files want which keys. It is kept in a cache, and only changed files are read again."""
 
+import marshal
 import os
 import stat
+import sys
 import time
 import zlib
 from collections import defaultdict
 from contextlib import suppress
 from pathlib import Path
 
-import msgspec
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from agister.common.errors import BadValue
 from agister.common.files import digest, write_atomically
@@ -25,7 +26,7 @@ _CLOCK_TICK_NS = 2_000_000_000  # the coarsest that a file system has
 _MAX_ABSENT = 200  # each costs a git process
 
 
-class Entry(Struct, array_like=True, gc=False):
+class Entry(Struct, gc=False):
     number: int  # a file gets a new one when its text changes
     stamp: Stamp | None  # None if an edit might leave it the same
     digest: str
@@ -57,9 +58,7 @@ def current_index(tree: Tree, cache_folder: Path | None) -> tuple[Index, list[st
     if cache_folder and index.files != known:
         _forget_old_versions(index)
         with suppress(OSError):  # without a cache, the next call is only slower
-            cache_folder.mkdir(parents=True, exist_ok=True)
-            data = msgspec.msgpack.encode(index)
-            write_atomically(cache_folder / _FILE_NAME, _checksum(data) + data)
+            _save(index, cache_folder / _FILE_NAME)
     return index, links
 
 
@@ -102,7 +101,7 @@ def _read(
         return Entry(-1, None, "", (), error.cause if path.endswith(SOURCE_ENDINGS) else "")
     content = digest(data)[-32:]
     if old and old.digest == content:
-        return msgspec.structs.replace(old, stamp=stamp)
+        return structs.replace(old, stamp=stamp)
     facts = facts_of(path, data)
     number = str(index.next_number)
     index.next_number += 1
@@ -123,15 +122,25 @@ def _forget_old_versions(index: Index) -> None:
         index.retired = unused
 
 
+def _save(index: Index, file: Path) -> None:
+    """Write with marshal, which unlike msgpack takes a path that is not UTF-8."""
+    files = {path: structs.astuple(entry) for path, entry in index.files.items()}
+    data = marshal.dumps((files, index.wanted_by, index.next_number, index.retired))
+    file.parent.mkdir(parents=True, exist_ok=True)
+    write_atomically(file, _checksum(data) + data)
+
+
 def _load(file: Path) -> Index:
-    with suppress(OSError, msgspec.DecodeError):
+    with suppress(OSError):
         data = file.read_bytes()
         if data[:4] == _checksum(data[4:]):
-            return msgspec.msgpack.decode(data[4:], type=Index)
+            files, *rest = marshal.loads(data[4:])
+            return Index({path: Entry(*fields) for path, fields in files.items()}, *rest)
     return Index()
 
 
 def _checksum(data: bytes) -> bytes:
     """Sum the data and the code that made it, so that no other version's cache is trusted."""
     modules = [*sorted(Path(__file__).parent.glob("*.py")), Path(test_names.__file__)]
-    return zlib.crc32(data, zlib.crc32(b"".join(map(Path.read_bytes, modules)))).to_bytes(4)
+    code = b"".join([sys.version.encode(), *map(Path.read_bytes, modules)])
+    return zlib.crc32(data, zlib.crc32(code)).to_bytes(4)

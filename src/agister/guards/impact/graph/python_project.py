@@ -12,6 +12,11 @@ FILE_NAMES = frozenset(
 )
 # TOML, INI and setup.py all write these much alike, so one pattern reads each.
 _ENTRY_POINT = re.compile(r"""(?<![\w.-])([\w.-]++)["']? *= *["']?([\w.]++):[\w.]+""")
+_GROUP = re.compile(
+    r"""(?:entry-points\.|plugins\.|^|["'])["']?([\w.-]++)(?:["']?\]$| =$|["']: *\[)"""
+    r"""((?>\s*+["']?[\w.-]++["']? *= *["']?[\w.]++(?::[\w.]++)?["',]*+)++)""",
+    re.MULTILINE,
+)
 _PYTEST_PLUGINS = re.compile(r"pytest11\W*+((?>.+\n?){1,20})")
 _LOADED_FIRST = re.compile(
     r"""(?:(?<![\w-])-p|--ds|DJANGO_SETTINGS_MODULE)["',= ]++([\w.]++)(?!:)"""
@@ -25,8 +30,10 @@ _PAIR = re.compile(r"""(?<![\w.])([\w.]++)["']? *[=:] *["']?([\w./-]+)""")
 def project_facts(path: str, text: str, facts: Facts) -> Facts:
     folder = folder_of(path)
     for name, module in _ENTRY_POINT.findall(text):
-        # By its name, a program is started and a plugin is looked up.
         facts.aliases += [(key, keys.COMMAND + name) for key in module_keys(module)]
+    for group, section in _GROUP.findall(text):  # the code that loads plugins names their group
+        for module in _ASSIGNED.findall(section):
+            facts.aliases += [(key, keys.NAME + group) for key in module_keys(module)]
     first = _LOADED_FIRST.findall(text)
     for section in _PYTEST_PLUGINS.findall(text):
         first += _ASSIGNED.findall(section.partition("\n[")[0])

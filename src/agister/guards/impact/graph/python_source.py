@@ -78,8 +78,8 @@ def python_facts(path: str, text: str) -> Facts:
         facts.wants.update(module_keys(name, folder))
         if "__main__" in used and name.partition(".")[0] not in sys.stdlib_module_names:
             facts.wants.update(module_keys("." + name.lstrip("."), folder))  # a script's neighbour
-    for name in _started_modules(strings) if runs else ():
-        facts.wants.update(module_keys(f"{name}.__main__"))
+    if runs:
+        facts.wants.update(started_modules(strings))
     facts.wants.update(_named_modules(path, code, used, is_test=is_test, loads=loads))
     lists = is_test and any(word in code for word in _LISTS)
     facts.wants.update(named_in(used, folder, runs=runs, lists=lists))
@@ -156,12 +156,12 @@ def _computed_imports(code: str, strings: list[str], folder: str, facts: Facts) 
     return bool(loads or walks)
 
 
-def _started_modules(strings: list[str]) -> Iterator[str]:
-    """Yield what follows `-m`, in a command line or in a list of arguments."""
+def started_modules(strings: list[str]) -> Iterator[str]:
+    """Yield the keys of what follows `-m`, in a command line or in a list of arguments."""
     for before, string in pairwise(["", *strings]):
         rest = string if before == "-m" else string.partition("-m ")[2]
         if found := _DOTTED.match(rest):
-            yield found[2]
+            yield from module_keys(f"{found[2]}.__main__")
 
 
 def _named_modules(

@@ -29,6 +29,7 @@ _CALL = re.compile(
 _ENDING = re.compile(r"(?:\.d)?\.(?:[cm]?[jt]s|[jt]sx|vue|svelte|astro|json)$")
 _ALIAS_MARK = re.compile(r"^(?:[@~#$]+/?|/)")
 _RUNS = ("child_process", "execa", "Worker(", "Deno.Command", "Bun.spawn", "import.meta.url")
+_BROWSER_DRIVERS = ("@playwright/test", "playwright", "puppeteer", "selenium-webdriver")
 _LISTS = ("readdir", "glob")
 
 
@@ -54,6 +55,8 @@ def script_facts(path: str, text: str) -> Facts:
         facts.wants.update(specifier_keys(specifier, folder))
     lists = is_test and any(word in text for word in _LISTS)
     facts.wants.update(named_in(strings, folder, runs=runs, lists=lists))
+    if is_test and (specifiers.intersection(_BROWSER_DRIVERS) or "cy.visit(" in text):
+        facts.doubt = "tests the app through a browser"
     if is_test:
         facts.wants.update(keys.SCRIPT_SETUP + above for above in upwards(folder))
     return facts
