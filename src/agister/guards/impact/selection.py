@@ -120,6 +120,7 @@ class Selection:
             )
 
         waiting = {path for path in changed if not is_answered(path)}
+        waiting -= {reason.file for reason in self.reasons.values() if reason.by == "graph"}
         zoned = [p for zone in self._rules.zones.values() if zone.tests for p in zone.paths]
         for _ in range(_MAX_WALKS):
             reached = self._graph.reached_from(sorted(waiting)) if waiting else {}
