@@ -97,10 +97,10 @@ def test_a_hook_keeps_its_name_neighbours_arguments_stdin_and_exit_code(box, kin
 
 @pytest.mark.slow
 def test_only_a_new_error_stops_a_commit_also_in_a_linked_worktree(box):
-    box.commit({"agister/__init__.py": "raise SystemExit(9)\n"})
     box.git("worktree", "add", "-q", "-b", "other", linked := box.root / "linked")
     assert install(box, cwd=linked) == [("created", "pre-commit"), ("created", "pre-push")]
     box.cli("guard", "manifest", "--apply", cwd=linked)
+    hook(linked / "agister/__init__.py", "raise SystemExit(9)\n")  # it must not be imported
     box.git("add", "-A", cwd=linked)
     box.git("commit", "-qnm", "Add the manifest", cwd=linked)
     (linked / "llms.txt").unlink()
