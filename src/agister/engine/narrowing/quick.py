@@ -43,7 +43,7 @@ def narrow(
     What comes before a runner is kept, since it may build what the tests need. With `reports`,
     a runner writes JUnit XML to a file whose name starts with `$AGISTER_JUNIT`.
     """
-    if _TAKES_TESTS.search(check):
+    if takes_tests(check):
         paths = (f"./{path}" if path.startswith(("-", "@")) else path for path in tests)
         return Narrowed(f"set -- {shlex.join(paths)}; {check}", list(tests))
     lines: list[str] = []
@@ -82,6 +82,10 @@ def with_reports(check: str, root: Path) -> str:
     # `npm test` also runs a `posttest` script, which is no part of what is spelt out.
     has_more = '"posttest"' in (read_small(root / "package.json") or "")
     return " && ".join(lines) if is_changed and not has_more else check
+
+
+def takes_tests(command: str) -> bool:
+    return bool(_TAKES_TESTS.search(command))
 
 
 def _report(runner: Runner, number: int) -> list[str]:

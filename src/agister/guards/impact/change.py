@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from agister.common.errors import AgisterError
+from agister.common.errors import AgisterError, RunError
 from agister.guards.impact.file_kinds import is_leftover
 from agister.guards.tree import Tree, index_variable
 from agister.worktree.git import GitError, Repository, git, line, split_paths
@@ -27,7 +27,7 @@ class Change(NamedTuple):
 def branch_change(repository: Repository, base: str | None) -> Change:
     """Take all that differs from where HEAD left `base`, or else the default branch."""
     root, head = repository.root, repository.commit("HEAD")
-    tip = repository.require_commit(base) if base is not None else None
+    tip = _base_commit(repository, base) if base is not None else None
     status = ("status", "--porcelain", "-z", "--no-renames", "-uall", "--ignore-submodules=none")
     # Unlike `git diff`, this never writes the index.
     files = {entry[3:].removesuffix("/") for entry in split_paths(git(root, *status))}
@@ -42,6 +42,13 @@ def branch_change(repository: Repository, base: str | None) -> Change:
     elif head and (repository.common_dir / "shallow").exists():
         doubt = "this shallow clone has no default branch to compare with"
     return Change(sorted(path for path in files if not is_leftover(path)), start, doubt)
+
+
+def _base_commit(repository: Repository, base: str) -> str:
+    try:
+        return repository.require_commit(base)
+    except RunError as error:  # here it is bad usage, and no run is refused
+        raise AgisterError(error.cause, *error.fixes, field="base") from None
 
 
 def _default_branch(repository: Repository) -> str | None:

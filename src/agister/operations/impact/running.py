@@ -16,12 +16,14 @@ from agister.common.durations import show_duration
 from agister.common.errors import AgisterError, BadValue
 from agister.common.processes.signals import cancel_at_stop_signal
 from agister.common.text import count, one_line
-from agister.engine.narrowing.quick import Narrowed, narrow, with_reports
+from agister.engine.check_start.model import read_small
+from agister.engine.narrowing.quick import Narrowed, narrow, takes_tests, with_reports
 from agister.engine.programs import Programs
 from agister.guards.impact.assess import REPOSITORY_CHECK
 from agister.guards.impact.cache import times_file
 from agister.guards.impact.finding_tests import find_tests
 from agister.guards.impact.model import NOT_AS_STAGED, TESTS_FAILED, Impact, TestRun
+from agister.guards.impact.pytest_settings import pytest_settings
 from agister.guards.impact.times import Timing, learn_times, timings_in
 from agister.guards.report import status_of
 from agister.guards.subject import Subject
@@ -38,13 +40,14 @@ def run_tests(subject: Subject, impact: Impact, home: Path, *, output: int, stag
         return _not_run(impact, "no test was run")
     root = subject.tree.root
     check, env = _check_of(subject)
-    narrowed = None if is_whole else narrow(check, root, impact.tests, reports=True)
+    needs_list = not is_whole or takes_tests(check)
+    narrowed = narrow(check, root, impact.tests, reports=True) if needs_list else None
     if narrowed is None:
         if impact.left_out:
             cause = f"`{one_line(check)}` cannot be told which tests to run"
             raise AgisterError(cause, _SET_COMMAND, "leave out --budget")
         is_whole, narrowed = True, Narrowed(with_reports(check, root), impact.tests)
-    elif not narrowed.tests:
+    elif not (narrowed.tests or is_whole):
         return _not_run(impact, f"`{one_line(check)}` runs none of them, so no test was run")
     with tempfile.TemporaryDirectory(prefix="agister-impact-") as name:
         scratch, started = Path(name), time.monotonic()
@@ -80,11 +83,9 @@ def _run(command: str, root: Path, declared: Mapping[str, str], scratch: Path, o
     programs = Programs(root)
     env = {**programs.env, **declared, "PWD": str(root)}
     report = scratch / "junit"
-    # Also for a pytest that a script starts. One that is given --junitxml takes that instead.
-    options = shlex.join(("-o", f"cache_dir={scratch / 'pytest'}", f"--junitxml={report}.any"))
     env |= {
         "AGISTER_JUNIT": str(report),
-        "PYTEST_ADDOPTS": f"{options} {env.get('PYTEST_ADDOPTS', '')}".rstrip(),
+        "PYTEST_ADDOPTS": _pytest_options(command, root, env.get("PYTEST_ADDOPTS", ""), report),
         "PYTHONDONTWRITEBYTECODE": "1",
         "COVERAGE_FILE": str(scratch / "coverage"),
     }
@@ -106,8 +107,19 @@ def _run(command: str, root: Path, declared: Mapping[str, str], scratch: Path, o
         raise KeyboardInterrupt from None
 
 
+def _pytest_options(command: str, root: Path, given: str, report: Path) -> str:
+    """Keep pytest's cache out of the worktree, and get a report from one that a script starts."""
+    settings = pytest_settings(lambda name: read_small(root / name))
+    options = [] if "AGISTER_JUNIT" in command else [f"--junitxml={report}"]
+    # Without that plugin the option is unknown, which strict settings make an error.
+    if "no:cacheprovider" not in " ".join([command, given, *settings.addopts]):
+        options += ["-o", f"cache_dir={report.with_name('pytest')}"]
+    return f"{shlex.join(options)} {given}".strip()
+
+
 def _timings(subject: Subject, scratch: Path) -> dict[str, Timing]:
-    tests, timings = find_tests(subject.tree, subject.rules.impact), {}
+    tests = find_tests(subject.tree, subject.rules.impact)
+    timings: dict[str, Timing] = {}
     for report in sorted(scratch.glob("junit*")):
         with suppress(BadValue):  # the exit code is the verdict, and a report only adds to it
             timings |= timings_in(report, tests, subject.tree.root)
