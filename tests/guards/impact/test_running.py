@@ -33,7 +33,7 @@ def test_only_the_picked_tests_run_and_they_leave_nothing_behind(box):
         "env": {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"},
     }
     hidden = {
-        "tests/conftest.py": "collect_ignore = ['test_broken.py']\n",
+        "tests/conftest.py": "collect_ignore_glob = ['*broken*']\n",
         "tests/test_broken.py": "import a\nraise SystemError\n",
     }
     box.commit(PROJECT | hidden | {".agister/verifies/repo.yaml": check})

@@ -14,7 +14,7 @@ from agister.guards.impact.model import Reason
 from agister.guards.subject import Subject
 from agister.guards.test_names import CONFIGURATION_PATTERNS
 
-_MAX_WALKS = 40  # of the graph, to tell which files of a wide change no test reaches
+_MAX_WALKED = 30_000  # files visited to tell which files of a wide change no test reaches
 
 
 class Selection:
@@ -40,7 +40,7 @@ class Selection:
                         self.reasons[test] = Reason("name", path)
         held = self._add_zones(changed, reached)
         if not self.doubts:
-            self._doubt_unreached(followed, held, by_name)
+            self._doubt_unreached(followed, reached, held, by_name)
 
     @cached_property
     def _graph(self) -> Graph:
@@ -104,7 +104,9 @@ class Selection:
             held.update(own)
         return held
 
-    def _doubt_unreached(self, changed: list[str], held: set[str], by_name: TestsByName) -> None:
+    def _doubt_unreached(
+        self, changed: list[str], reached: Mapping[str, str], held: set[str], by_name: TestsByName
+    ) -> None:
         """A file that no test is known to use may be loaded in a way that cannot be read."""
         files = self._tree.files
         has_code = any(is_source(path) and path in files for path in changed)
@@ -122,14 +124,20 @@ class Selection:
         waiting = {path for path in changed if not is_answered(path)}
         waiting -= {reason.file for reason in self.reasons.values() if reason.by == "graph"}
         zoned = [p for zone in self._rules.zones.values() if zone.tests for p in zone.paths]
-        for _ in range(_MAX_WALKS):
-            reached = self._graph.reached_from(sorted(waiting)) if waiting else {}
+        walked = 0
+        # A walk credits each test to its nearest changed file, so the others are walked again.
+        while waiting:
             ends = (p for p in reached if p in self._tests or (zoned and matches(zoned, p)))
-            if not (used := {path for end in ends for path in _trail(reached, end)} & waiting):
+            used = {path for end in ends for path in _trail(reached, end)} & waiting
+            if walked and not used:
                 self._doubt(sorted(waiting), "no test is known to use")
                 return
-            waiting -= used
-        self.doubts.append("the change is too wide to follow file by file")
+            if walked > _MAX_WALKED and waiting - used:
+                self.doubts.append("the change is too wide to follow file by file")
+                return
+            if waiting := waiting - used:
+                reached = self._graph.reached_from(waiting)
+                walked += len(reached)
 
 
 def _trail(reached: Mapping[str, str], path: str) -> list[str]:
