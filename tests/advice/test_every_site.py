@@ -29,6 +29,10 @@ NO_ADVICE = (
 
 # Sites whose advice a test of another folder follows.
 FOLLOWED_ELSEWHERE = {
+    "guards/impact/zones.py -: *": (
+        "guards/impact/test_changes.py"
+        "::test_the_change_is_all_since_the_merge_base_or_what_is_staged_or_named"
+    ),
     "experiments/checkout/commits.py _large_file: *": (
         "experiments/checkout/test_checkout_files.py"
         "::test_a_large_file_has_its_bytes_and_one_that_was_never_fetched_is_refused"

@@ -37,6 +37,11 @@ def test_the_change_is_all_since_the_merge_base_or_what_is_staged_or_named(box):
     assert named["files"] == ["a.py", "c.py", "tests/typo.md"]
     assert [(i["rule"], i["file"]) for i in named["issues"]] == [("unknown-file", "tests/typo.md")]
     assert "tests/test_a.py  uses a.py" in box.cli("impact", "--files", "a.py").out
+    box.files({"AGENTS.md": "Be brief.\n"})
+    gates = impact(box, "--files", "AGENTS.md", ".claude/skills/x/SKILL.md")["gates"]
+    assert len(gates) == 2
+    for gate in gates:
+        box.cli(*gate.split()[1:])
     for words, cause in {
         "--files ../x": "is outside",
         "--base nowhere": "is not a commit",

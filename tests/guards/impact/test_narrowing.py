@@ -1,7 +1,6 @@
 """A check is narrowed to those of the picked tests that it would run itself."""
 
-from agister.engine.narrowing.quick import quick_command
-from agister.settings.formats.guards.impact import ImpactRules
+from agister.engine.narrowing.quick import narrow
 from support.box import write
 
 TESTS = ["tests/test_a b.py", "tests/slow/test_c.py", "examples/test_d.py", "web/src/e.test.ts"]
@@ -25,7 +24,9 @@ NARROWED = {
         f"./gen && {pytest_with(C)} && cd web && {JEST}"
     ),
     'tox -- "$@"': f'set -- {A} {C} examples/test_d.py web/src/e.test.ts; tox -- "$@"',
-    **dict.fromkeys(("tox", "pytest || true", "pytest; echo", "pytest | tee log", "pytest web")),
+    **dict.fromkeys(
+        ("tox", "pytest || true", "pytest; echo", "pytest | tee log", "python -m unittest -k a")
+    ),
     "pytest && ./test-web": None,
     'cd "$APP" && pytest': None,
 }
@@ -39,7 +40,7 @@ def test_each_runner_gets_its_own_tests_and_any_other_check_gives_no_command(tmp
     }
     write(tmp_path, dict.fromkeys(TESTS, "") | files)
     for check, command in NARROWED.items():
-        assert quick_command(check, tmp_path, TESTS, ImpactRules()) == command, check
-        assert quick_command(check, tmp_path, [], ImpactRules()) is None
-    own = ImpactRules(command="pytest")
-    assert quick_command("tox", tmp_path, [C], own) == pytest_with(C)
+        found = narrow(check, tmp_path, TESTS)
+        assert (found and found.command) == command, check
+    assert narrow("make test", tmp_path, TESTS).tests == ["tests/test_a b.py"]
+    assert narrow("pytest web", tmp_path, TESTS).tests == []

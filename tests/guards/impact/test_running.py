@@ -8,6 +8,7 @@ import pytest
 from support.box import is_alive, wait_for
 
 pytestmark = pytest.mark.slow
+DISCOVER = "python3 -m unittest discover -s tests"
 RECORDS = """
 import os
 def test_it():
@@ -73,6 +74,18 @@ def test_a_check_that_takes_no_tests_runs_whole_and_a_command_gets_them_as_text(
     assert (" ".join(ran), found["run"]["exit_code"]) == (odd, 3)
     rules = [issue["rule"] for issue in found["issues"]]
     assert rules == ["over-budget", "not-as-staged", "tests-failed"]
+
+
+def test_unittest_keeps_its_own_search(box):
+    case = (
+        "import unittest, {0}\nclass It(unittest.TestCase):\n  def test_it(self): assert {0}.OK\n"
+    )
+    box.commit(
+        {"one.py": "", "two.py": "", ".agister/verifies/repo.yaml": {"command": DISCOVER}}
+        | {f"tests/test_{name}.py": case.format(name) for name in ("one", "two")}
+    )
+    box.files({"one.py": "OK = True\n"})
+    assert "Ran 1 test " in box.cli("impact", "--run").err
 
 
 @pytest.mark.skipif(not shutil.which("node"), reason="needs Node")

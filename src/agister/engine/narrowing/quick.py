@@ -17,22 +17,13 @@ from agister.engine.narrowing.checks import (
 )
 from agister.engine.narrowing.runner_call import RunnerCall, as_written
 from agister.engine.narrowing.runners import REPORT, Runner
-from agister.settings.formats.guards.impact import ImpactRules
 
-_MAX_COMMAND = 100_000  # Linux takes 128 KiB in one argument
 _TAKES_TESTS = re.compile(r"\$@|\$\{@\}")
 
 
 class Narrowed(NamedTuple):
     command: str
     tests: list[str]  # those that it runs. With none, the command must not be started
-
-
-def quick_command(check: str, root: Path, tests: Sequence[str], rules: ImpactRules) -> str | None:
-    """Return a command for those of `tests` that the check runs, if there is one."""
-    found = narrow(rules.command or check, root, tests)
-    is_usable = found and found.tests and len(found.command) < _MAX_COMMAND
-    return found.command if found and is_usable else None
 
 
 def narrow(
@@ -55,9 +46,11 @@ def narrow(
         if not (found := runner_of(command)):
             waiting.append(as_written(command.words))
             continue
-        if folder is None or sets_its_own_tests(command.words):
+        if folder is None:
             return None
         call, has_runner = RunnerCall(root, folder, command.words, *found), True
+        if not call.can_be_narrowed:
+            return None
         paths_of = {posixpath.relpath(f"/{test}", f"/{folder}"): test for test in tests}
         known |= {test for path, test in paths_of.items() if call.is_its_kind(path)}
         if chosen := [path for path in paths_of if call.runs(path)]:
