@@ -10,6 +10,7 @@ import pytest
 
 from agister.record import events, model
 from agister.record.log.reader import LogReader
+from agister.settings.formats.guards import Guards
 from support.box import events_in
 from support.control import assert_folds, await_event
 from support.stored import within
@@ -19,6 +20,7 @@ RUNS = sorted([*FIXTURES.glob("runs/*"), *FIXTURES.glob("interactive-v1/*")])
 WRITER, REVIEW, FIX = sorted(FIXTURES.glob("fix-v1/*"))
 (PULL_REVIEW,) = FIXTURES.glob("pull-review-v1/*")
 (FORESEEN,) = FIXTURES.glob("forecast-v1/*")
+(GUARDED,) = FIXTURES.glob("guards-v1/*")
 KINDS = {"call", "child", "command", "parallel", "for_each", "branch", "repeat", "approval"}
 
 
@@ -26,7 +28,9 @@ def files_in(folder):
     return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
 
 
-@pytest.mark.parametrize("sample", [*RUNS, FIX, PULL_REVIEW, FORESEEN], ids=lambda p: p.name)
+@pytest.mark.parametrize(
+    "sample", [*RUNS, FIX, PULL_REVIEW, FORESEEN, GUARDED], ids=lambda p: p.name
+)
 def test_a_stored_run_is_shown_folded_and_exported_whole(box, sample):
     shutil.copytree(sample, box.home / "runs" / sample.name)
     stored = json.loads((sample / "record.json").read_text())
@@ -71,6 +75,12 @@ def test_a_stored_fix_keeps_its_links_and_each_run_how_it_found_the_worktree(box
     asked = fix["request"]["fix"]
     assert (asked["review"], asked["implementer"]) == (REVIEW.name, WRITER.name)
     assert "intact" in box.cli("runs", "verify", FIX.name).out
+
+
+def test_the_stored_rules_of_a_guarded_run_are_read_whole():
+    data = (GUARDED / "artifacts/guard-rules.json").read_bytes()
+    read = json.loads(msgspec.json.encode(msgspec.json.decode(data, type=Guards)))
+    assert within(json.loads(data), read) == json.loads(data)
 
 
 def test_the_page_on_the_record_names_every_event_and_field():

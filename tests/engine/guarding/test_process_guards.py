@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -9,6 +10,8 @@ from support.box import write
 from support.delivery.goals import shell_goals
 from support.delivery.worker import retried, worked
 from support.fakes.claude_turns import KEEP_MESSAGE, WRITES, kinds, message, verified
+from support.web.run_pages import words
+from support.web.server import serving
 
 RULES = ".agister/guards.yaml"
 OFF = {"ignore": [{"rule": "hidden-text"}]}
@@ -82,10 +85,10 @@ def test_an_old_issue_stays_old_when_it_is_moved_uncommitted_or_beside_a_submodu
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("rules", ["tracked", "untracked", "new"])
+@pytest.mark.parametrize("rules", ["untracked", "new"])
 def test_a_resume_answers_for_the_earlier_turns_under_the_earlier_rules(box, rules):
-    if rules != "new":
-        (box.commit if rules == "tracked" else box.files)({RULES: {"description": "Ours."}})
+    if rules == "untracked":  # so that no content id sees the edit
+        box.files({RULES: {"description": "Ours."}})
     once = f'test -e n || {{ touch n; {SPOIL}; mkdir -p .agister; cp "$NOTES/off" {RULES}; }}'
     box.one_call(turns(once), workspace=WRITES, guards=["skills"], max_guard_repairs=1)
     done = box.run(code=1)
@@ -141,6 +144,22 @@ def test_a_goals_retry_does_not_take_refused_work_for_old(box):
     assert retried(box, code=1)["error"]["class"] == "guard"
     write(box.notes, {"implement.sh": f"git checkout -q main -- {GOOD}"})
     assert retried(box)["status"] == "review"
+
+
+@pytest.mark.slow
+def test_the_page_shows_each_check_and_a_test_made_from_the_run_skips_its_guard_repair(box):
+    (sample,) = (Path(__file__).parents[2] / "fixtures/guards-v1").iterdir()
+    shutil.copytree(sample, box.home / "runs" / sample.name)
+    with serving(box) as server:
+        page = words(server.pages.get(f"/runs/{sample.name}", params={"step": "n"}).text)
+    for part in ("Check 1 failed · 1 new error", "AGENTS.md:1: error", "Check 2 passed"):
+        assert part in page
+    assert "Quick check of 1 test file: failed" in page
+    assert "AssertionError: 0 is not true" in page
+
+    box.one_call(turns(SPOIL, MEND), workspace=WRITES, guards=["skills"])
+    box.cli("test", "--from", box.run().id)
+    assert "1 of 1 test passed" in box.cli("test").out
 
 
 @pytest.mark.slow
