@@ -380,8 +380,7 @@ guards:
   route.profiles.<name>.rules: The only rules to use, the most important first
   route.profiles.<name>.max_rules: How many of the rules that match are used
 
-  impact: The settings of [`impact`](impact.md)
-  impact.base: The branch that a change is measured from, in place of the default branch
+  impact.base: The branch that [a change](impact.md#the-change) is measured from, in place of the default branch
   impact.command: 'What runs the tests, in place of the repository''s check. `"$@"` in it is the picked tests'
   impact.tests: Patterns of the test files, in place of the usual names
   impact.not_tests: Patterns of files that are never picked as tests
