@@ -177,12 +177,17 @@ def test_bad_settings_and_flags_change_nothing(box):
 
 
 @pytest.mark.slow
-def test_a_filter_and_a_submodule_do_not_pass_for_hand_edits(box):
+def test_a_filter_a_submodule_and_canonical_links_do_not_pass_for_hand_edits(box):
     box.git("config", "filter.turn.clean", "tr a-z n-za-m")
     box.git("config", "filter.turn.smudge", "tr a-z n-za-m")
     box.git("clone", "-q", box.repo, f"{OURS}/module")
-    box.commit({".gitattributes": "*.dat filter=turn\n", **in_both({"a/b.dat": "old\n"})})
+    box.files({".gitattributes": "*.dat filter=turn\n", **in_both({"a/b.dat": "old\n"})})
+    for top in (OURS, THEIRS):
+        (box.repo / top / "a/same").symlink_to("b.dat")
+    (box.repo / OURS / "a/guide.md").symlink_to("../../../guide.md")
+    box.commit({"guide.md": "old\n", f"{THEIRS}/a/guide.md": "old\n"})
     declare(box, mirrors=[THEIRS])
-    box.files({f"{OURS}/a/b.dat": "new\n"})
+    box.files({f"{OURS}/a/b.dat": "new\n", "guide.md": "new\n"})
     report = guard(box, "--apply")
-    assert (changed(report), found(report)) == ({"a/b.dat": "updated"}, {})
+    assert changed(report) == {"a/b.dat": "updated", "a/guide.md": "updated"}
+    assert found(report) == {}

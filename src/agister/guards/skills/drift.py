@@ -20,8 +20,10 @@ from agister.worktree.git import GitError, git, join_paths, split_paths
 
 def _apply(subject: Subject, *flags: str) -> str:
     """Spell the command for the checkout that was looked at, which in a run may be a fork."""
-    root, nearest = subject.repository.root, subject.settings.layers[-1].parent
-    place = nearest if isinstance(nearest, Path) and nearest.is_relative_to(root) else root
+    place = root = subject.repository.root
+    for layer in subject.settings.layers:  # a project's own guards.yaml applies only below it
+        if isinstance(layer.parent, Path) and layer.parent.is_relative_to(root):
+            place = layer.parent
     return f"`{agister_command_in(str(place), 'guard', 'skills', '--apply', *flags)}`"
 
 

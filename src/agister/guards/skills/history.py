@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -10,14 +11,17 @@ import msgspec
 
 from agister.common.files import digest, write_atomically
 from agister.guards.skills.files import comparable
-from agister.guards.skills.layout import Family
+from agister.guards.skills.layout import Family, is_below
 from agister.worktree.git import GitError, Repository, git, line, split_paths
 
 _MAX_COMMITS = 2000  # that touch the skills
 
 
 class History:
-    def __init__(self, repository: Repository, family: Family) -> None:
+    def __init__(self, repository: Repository, family: Family, sources: Iterable[str]) -> None:
+        """`sources` are the canonical files, some of which links may bring from elsewhere."""
+        elsewhere = sorted({path for path in sources if not is_below(path, family.canonical)})
+        self._originals = [f":(literal){path}" for path in (family.canonical, *elsewhere)]
         self._repository = repository
         self._family = family
 
@@ -25,7 +29,7 @@ class History:
     def _commits(self) -> list[str]:
         if self._repository.commit("HEAD") is None:
             return []
-        folders = (f":(literal){f}" for f in (self._family.canonical, *self._family.others))
+        folders = (*self._originals, *(f":(literal){folder}" for folder in self._family.others))
         options = ("--full-history", f"--max-count={_MAX_COMMITS}")
         return line(
             git(self._repository.root, "rev-list", *options, "HEAD", "--", *folders)
@@ -34,21 +38,20 @@ class History:
     @cached_property
     def _versions(self) -> dict[str, set[str]]:
         """Map each canonical path to the blobs that a commit or the index has had there."""
-        root, folder = self._repository.root, f":(literal){self._family.canonical}"
+        root, paths = self._repository.root, self._originals
         options = ("--stdin", "-r", "-m", "-z", "--root", "--no-renames", "--no-commit-id")
         commits = "".join(f"{commit}\n" for commit in self._commits).encode()
-        changes = split_paths(git(root, "diff-tree", *options, "--", folder, stdin=commits))
+        changes = split_paths(git(root, "diff-tree", *options, "--", *paths, stdin=commits))
         versions: dict[str, set[str]] = {}
         for about, path in zip(changes[::2], changes[1::2], strict=True):
             versions.setdefault(path, set()).update(about.split()[2:4])
-        for entry in split_paths(git(root, "ls-files", "-z", "--stage", "--", folder)):
+        for entry in split_paths(git(root, "ls-files", "-z", "--stage", "--", *paths)):
             about, _, path = entry.partition("\t")
             versions.setdefault(path, set()).add(about.split()[1])
         return versions
 
-    def had(self, name: str, data: bytes) -> bool:
-        """Whether the canonical tree has had these bytes under this name."""
-        path = f"{self._family.canonical}/{name}"
+    def had(self, path: str, data: bytes) -> bool:
+        """Whether a canonical file has had these bytes."""
         if not (blobs := self._versions.get(path)):
             return False
         algorithm = "sha1" if len(next(iter(blobs))) == 40 else "sha256"

@@ -46,12 +46,13 @@ def mirrors_of(subject: Subject) -> list[Mirror]:
     for family in families_of(tree, subject.rules.skills):
         if family.canonical not in tree.folders:
             continue  # or all that the mirrors hold would count as removed
-        history = History(subject.repository, family)
+        sources = files_in(tree, family.canonical) if family.others else {}
+        history = History(subject.repository, family, sources.values())
         for folder in family.others:
             if any(path in tree.files for path in with_parents(folder)):
                 continue  # a file or a submodule is in its place
             comparison = _Comparison(tree, family, folder, history, written)
-            differences = list(comparison.differences(subject.rules.skills.unmirrored))
+            differences = list(comparison.differences(sources, subject.rules.skills.unmirrored))
             is_sure = family.is_declared or not differences or history.was_equal(folder)
             if shared := names_in(tree, folder) & names_in(tree, family.canonical):
                 has_links = all(tree.kind(f"{folder}/{name}") == "link" for name in shared)
@@ -72,8 +73,9 @@ class _Comparison:
         self.history, self.written = history, written
         self.equal: dict[str, str] = {}
 
-    def differences(self, unmirrored: Sequence[str]) -> Iterator[Difference]:
-        sources = files_in(self.tree, self.family.canonical)
+    def differences(
+        self, sources: dict[str, str], unmirrored: Sequence[str]
+    ) -> Iterator[Difference]:
         copies = entries_in(self.tree, self.folder)
         # A submodule and a link that leads to no file have nothing to compare, on either side.
         settled = {name for name, path in sources.items() if not is_regular(self.tree, path)}
@@ -83,15 +85,19 @@ class _Comparison:
                 yield from self._compare(name, sources.get(name), copies.get(name))
 
     def _needs_no_copy(self, name: str, path: str) -> bool:
-        """Whether it is a submodule, or a link to the same name in the family's other folders."""
+        """Whether it is a submodule, a copy of a link, or a link to its twin in another folder."""
         if (kind := self.tree.kind(path)) != "link":
             return kind == "submodule"
         folders = {self.family.canonical, *self.family.others} - {self.folder}
         twins = {self.tree.resolve(f"{folder}/{name}") for folder in folders}
-        is_wanted = self.tree.exists(f"{self.family.canonical}/{name}")
-        return is_wanted and self.tree.exists(path) and self.tree.resolve(path) in twins
+        original = f"{self.family.canonical}/{name}"
+        if not (self.tree.exists(original) and self.tree.exists(path)):
+            return False
+        target = self.tree.link_target(original) if self.tree.kind(original) == "link" else None
+        return self.tree.resolve(path) in twins or self.tree.link_target(path) == target
 
     def _compare(self, name: str, source: str | None, copy: str | None) -> Iterator[Difference]:
+        original = f"{self.family.canonical}/{name}"
         old: State = "stale" if source else "removed"
         by_hand: State = "edited" if source else "extra"
         if copy is None:
@@ -99,7 +105,7 @@ class _Comparison:
             return
         if self.tree.kind(copy) == "link":
             target = posixpath.join(posixpath.dirname(copy), self.tree.link_target(copy))
-            is_ours = posixpath.normpath(target) == f"{self.family.canonical}/{name}"
+            is_ours = posixpath.normpath(target) == original
             yield Difference(old if is_ours else by_hand, name, source)
             return
         try:
@@ -111,7 +117,7 @@ class _Comparison:
             self.equal[copy] = copy_digest(data)
             if self.tree.kind(copy) != self.tree.kind(source):
                 yield Difference("mode", name, source, is_kept=True)
-        elif self.history.had(name, data):
+        elif any(self.history.had(path, data) for path in {original, source or original}):
             yield Difference(old, name, source, is_kept=True)
         else:
             is_as_written = self.written.get(copy) == copy_digest(data)
