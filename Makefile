@@ -14,7 +14,7 @@ PYTEST = $(BIN)/pytest -q $(PARALLEL) $(if $(CASES_SEED),--some-cases=$(CASES_SE
 export AGISTER_TEST_PRELOAD ?= 1
 
 .PHONY: bench demo chaos test-agents-all test test-slow test-browser test-agents test-install
-.PHONY: test-forge test-projects test-setups coverage docs lint lock
+.PHONY: test-forge test-projects test-setups coverage docs guard guard-files lint lock
 
 demo: $(VENV)/.runtime
 	@$(BIN)/agister demo
@@ -73,6 +73,13 @@ test-setups: $(VENV)/.dev
 
 docs: $(VENV)/.dev
 	$(BIN)/python -m tools.reference
+
+guard: $(VENV)/.runtime
+	$(BIN)/agister guard
+
+guard-files: $(VENV)/.runtime
+	$(BIN)/agister guard skills --apply
+	$(BIN)/agister guard manifest --apply
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -11,8 +11,8 @@ from agister.worktree.git import GitMissing
 
 
 def add_arguments(parser: Parser) -> None:
-    about = "best, gate, goals, pr, council or experiment: show that, in place of plain runs"
-    topics = ("best", "gate", "goals", "pr", "council", "experiment")
+    about = "best, gate, goals, pr, council, experiment or guards: show that, not plain runs"
+    topics = ("best", "gate", "goals", "pr", "council", "experiment", "guards")
     parser.value("topic", "TOPIC", about, choices=topics, nargs="?")
     about = "use the real claude or codex, which costs money, in place of a script"
     parser.value("--agent", "AGENT", about, choices=("claude", "codex"))
@@ -31,7 +31,7 @@ def run(args: Arguments) -> int:
         raise AgisterError("--port is the port of the web app; give --serve too")
     if args.topic and args.agent:
         raise AgisterError(f"the demo of {args.topic} is always scripted; leave out --agent")
-    if args.topic in ("gate", "pr") and args.serve:
+    if args.topic in ("gate", "pr", "guards") and args.serve:
         raise AgisterError(f"the demo of {args.topic} has no page; leave out --serve")
     if not shutil.which("git"):
         raise GitMissing

@@ -1,0 +1,46 @@
+"""`agister guard` without a guard's name, and what all guards share."""
+
+from support.box import write
+
+RULES = ".agister/guards.yaml"
+
+
+def found(box, *flags, code):
+    report = box.cli("guard", *flags, "--json", code=code).json
+    return [(issue["rule"], issue["file"], issue["line"]) for issue in report["issues"]]
+
+
+def test_a_repository_with_nothing_to_check_passes(box):
+    report = box.cli("guard", "--json").json
+    assert (report["schema"], report["status"]) == ("agister.guard/v1", "pass")
+    assert {each["status"] for each in report["guards"].values()} == {"skipped"}
+
+
+def test_the_worktree_the_index_and_head_are_told_apart(box):
+    write(box.repo, {"Makefile": "test:\n\ttrue\n", "AGENTS.md": "Run `make gone`.\n"})
+    box.git("add", "-A")
+    box.git("commit", "-qm", "Start")
+    ((rule, *place),) = found(box, code=1)
+    assert place == ["AGENTS.md", 1]
+
+    write(box.repo, {"AGENTS.md": "Run `make lost`.\n\nRun `make gone`.\n"})
+    assert found(box, "--new", code=1) == [(rule, "AGENTS.md", 1)]
+    assert found(box, "--staged", "--new", code=0) == []
+    box.git("add", "-A")
+    write(box.repo, {"AGENTS.md": "Run `make test`.\n"})
+    assert found(box, code=0) == []
+    assert len(found(box, "--staged", code=1)) == 2
+    assert len(found(box, "--staged", "--dir", str(box.repo), "instructions", code=1)) == 2
+
+
+def test_an_issue_is_ignored_only_by_its_own_rule_and_file(box):
+    write(box.repo, {"Makefile": "test:\n\ttrue\n", "AGENTS.md": "Run `make gone`.\n"})
+    (issue,) = found(box, code=1)
+    write(box.repo, {RULES: {"ignore": [{"rule": issue[0], "paths": ["docs/"]}]}})
+    assert found(box, code=1) == [issue]
+    write(box.repo, {RULES: f"ignore:\n  - rule: {issue[0]}s\n"})
+    assert found(box, code=1) == [issue, ("unknown-rule", RULES, 2)]
+    write(box.repo, {RULES: {"ignore": [{"rule": issue[0], "paths": ["AGENTS.md"]}]}})
+    assert found(box, code=0) == found(box, "instructions", code=0) == []
+    write(box.repo, {RULES: {"ignore": [{}]}})
+    assert "would ignore every issue" in box.cli("guard", code=64).err
