@@ -323,7 +323,6 @@ guards:
   ignore[].rule: A rule's id; by default every rule
   ignore[].paths: Patterns as in `.gitignore`; by default every file
 
-  instructions: The settings of [`guard instructions`](guard-instructions.md)
   instructions.required_terms: Words that each main file of the root must hold, itself or through a file that it refers to
   instructions.max_lines: The most lines of any instruction file
   instructions.max_bytes: The most bytes of any instruction file, as UTF-8 with LF
@@ -337,19 +336,16 @@ guards:
   instructions.absent: Patterns of paths, targets and scripts that may be named without existing
   instructions.strict: Makes every warning an error
 
-  commits: The settings of [`guard commits`](guard-commits.md)
   commits.branches: Patterns of agents' branches, in place of [the usual ones](guard-commits.md#branches-and-names)
   commits.agent_words: More words, or runs of words, that mark a name as an agent's
   commits.humans: Whole names that are a person's, whatever words they hold
   commits.as_agent: Goals and the gate [commit under the agent's name](guard-commits.md#goals-and-the-gate), and `agister/*` is an agent's branch
   commits.agent_name: The name for those commits, in place of one made from the runtime and the agent
 
-  skills: The settings of [`guard skills`](guard-skills.md)
   skills.canonical: The folder in which skills are edited. By default it is [found](guard-skills.md#which-folder-is-canonical)
   skills.mirrors: The folders that must equal it. By default, the CLIs' folders that exist; `[]` for none
   skills.unmirrored: Patterns, from the top of each of those folders, of what is neither compared nor copied
 
-  manifest: The settings of [`guard manifest`](guard-manifest.md)
   manifest.name: The project's name; by default that in its package file, or the README's title
   manifest.description: What the project is, in a sentence; by default that in its package file
   manifest.url: The `https://` address under which the repository's files are served

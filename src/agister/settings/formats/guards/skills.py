@@ -1,4 +1,5 @@
 """The format of `skills` in guards.yaml."""
+# ruff: noqa: RUF012 (msgspec copies an empty default)
 
 from agister.settings.formats.base import Fields
 
