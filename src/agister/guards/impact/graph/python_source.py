@@ -14,6 +14,7 @@ from agister.guards.impact.graph.keys import Facts, folder_of, joined, upwards
 from agister.guards.impact.graph.strings import named_in
 from agister.guards.test_names import is_test_path
 
+_MAX_NAME = 300
 _COMMENT_OR_STRING = re.compile(
     r"#[^\n]*"
     r'|"""((?>[^"\\]+|\\.|"(?!""))*+)(?:"""|\\?\Z)'
@@ -101,7 +102,7 @@ def imported_names(code: str) -> Iterator[str]:
 
 def module_keys(name: str, folder: str = "") -> Iterator[str]:
     """Yield the keys of a dotted name, and of each package that it passes through."""
-    bare = name.lstrip(".")
+    bare = (name := name[:_MAX_NAME]).lstrip(".")
     dots, parts = len(name) - len(bare), bare.replace(".", "/")
     if dots:
         package = joined(folder, "../" * (dots - 1))
@@ -172,7 +173,7 @@ def _named_modules(
     has_apps = "INSTALLED_APPS" in code  # Django loads an app's modules by their usual names
     any_word = has_apps or (is_test and (loads or any(word in code for word in _TAKES_MODULES)))
     for name in strings:
-        if len(name) > 200 or name.endswith(".py"):
+        if len(name) > _MAX_NAME or name.endswith(".py"):
             continue
         if found := _DOTTED.fullmatch(name):
             dots, dotted, attribute = found.groups()
