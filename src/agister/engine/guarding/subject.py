@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from agister.common.advice import git_command
 from agister.common.errors import AgisterError
 from agister.engine.project import project_in
 from agister.guards.subject import Subject
@@ -14,7 +15,7 @@ from agister.settings.formats.guards import Guards
 def subject_in(directory: Path, home: Path, *, staged: bool = False) -> Subject:
     directory, repository, settings = project_in(directory, home)
     if repository is None:
-        fixes = "go to one", "make one with `git init`"
+        fixes = "go to one", f"make one with `{git_command(directory, 'init')}`"
         raise AgisterError(f"{directory} is not in a git repository", *fixes)
     rules = Guards()
     if document := settings.get(GUARDS):
