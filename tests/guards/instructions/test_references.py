@@ -25,6 +25,7 @@ PROJECT = {
     "src/app/view.ts": "",
     "docs/a guide.md": "",
     "docs/setup.md": "",
+    "README.md": "Import it in `src/main.ts`.",
     "scripts/check.sh": "",
 }
 PATH, TARGET, SCRIPT = "missing-path", "missing-target", "missing-script"
@@ -57,9 +58,11 @@ CASES = [
     ("```sh\ncat <<EOF\nmake nothing\nEOF\ncd web\nnpm run dev\n./scripts/check.sh\n```", None),
     ("```sh\ngit clone x\nmake theirs\n```", None),
     ("Run `pytest src/app/test_auth.py` and `./server`.", None),
+    ("@README.md", None),
     ("The `entry\npoint` is\nin `src/app/cor.py`.", PATH),
     ("Never edit src/app/schema.py by hand.", PATH),
     ("| Part | File |\n|-|-|\n| Views | `src/views/` |", PATH),
+    (f"Too long for the disk: `src/{'é' * 190}.py`", PATH),
     ("Follow [the guide](manual/guide.md).", PATH),
     ("Follow [the set-up](docs/Setup.md).", PATH),
     ("@docs/style.md", PATH),

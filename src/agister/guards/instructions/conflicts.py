@@ -50,7 +50,7 @@ def _statements(file: File) -> dict[str, dict[_Sense, Sentence]]:
         text, negations = _NEGATION.subn("", sentence.text.lower())
         values = tuple(_VALUE.findall(text)) if _RULE.search(text) else ()
         words = re.findall(
-            r"[\w./-]*\w", _EMPHASIS.sub("", _VALUE.sub("_", text) if values else text)
+            r"\w+(?:[./-]\w+)*", _EMPHASIS.sub("", _VALUE.sub("_", text) if values else text)
         )
         if len(words) > 1 and negations < 2:
             found[" ".join(words)].setdefault((bool(negations), values), sentence)

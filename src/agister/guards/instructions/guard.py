@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from msgspec import Struct, structs
 
 from agister.common.files import digest
+from agister.common.path_patterns import matches
 from agister.common.secrets.redactor import Redactor
 from agister.common.text import count
 from agister.guards.instructions import rules
@@ -22,6 +23,8 @@ from agister.settings.formats.guards.instructions import InstructionFile
 
 SCHEMA = "agister.guard.instructions/v1"
 RULES = rules.RULES
+# These are often imported, but name the files of a user's project, or of the past.
+_FOR_USERS = ("README*", "CHANGELOG*")
 _redact = Redactor({}).redact_all
 
 
@@ -59,7 +62,11 @@ def check(subject: Subject) -> InstructionsReport:
     distinct |= {path: file for path, file in files.items() if path == file.real}
 
     issues += unread
-    issues += reference_issues(tree, history, distinct.values(), settings.absent)
+    for_others = (*_FOR_USERS, *settings.exclude)
+    own_texts = [
+        f for f in distinct.values() if f.path in listed or not matches(for_others, f.path)
+    ]
+    issues += reference_issues(tree, history, own_texts, settings.absent)
     issues += agreement_issues(files, history)
     issues += cut_off_issues(tree, files)
     evidence = []

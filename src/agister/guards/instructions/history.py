@@ -45,12 +45,19 @@ class History:
             return b""
 
 
+def _is_link(path: Path) -> bool:
+    try:
+        return path.is_symlink()
+    except OSError:  # too long to be a name
+        return False
+
+
 def ignored_among(root: Path, paths: Iterable[str]) -> set[str]:
     """Pick the paths that the repository ignores, as a file or as a folder. None need exist."""
     asked: dict[str, list[str]] = {}
     for path in paths:
         # Git refuses to look past a link.
-        links = [part for part in folders_above(path)[:-1] if (root / part).is_symlink()]
+        links = [part for part in folders_above(path)[:-1] if _is_link(root / part)]
         asked[path] = [f"./{links[-1]}"] if links else [f"./{path}", f"./{path}/"]
     if not asked:
         return set()

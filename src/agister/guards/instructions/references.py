@@ -111,7 +111,9 @@ class _Reader(NamedTuple):
         self, file: File, mention: Mention, name: str, bases: list[str], role: str
     ) -> Iterator[_Found]:
         is_exact = role in ("link", "import")
-        if not (is_exact or "/" in name or "." in name) or matches(self.absent, name):
+        if not (is_exact or "/" in name or "." in name):
+            return
+        if matches(self.absent, name.removeprefix("./")):
             return
         if role == "import" and file.path.endswith(IMPORTERS) and _stands_alone(mention):
             bases = [posixpath.dirname(file.path), posixpath.dirname(file.real)]

@@ -11,7 +11,8 @@ def _words(*choices: str) -> re.Pattern[str]:
 
 _EXAMPLE = r"e\.g\.?|eg|examples?|for instance|such as|like|suppose|imagine|hypothetical|bad|wrong"
 _ELSEWHERE = (
-    r"upstream|downstream|sibling|(?:an)?other (?:repo\w*|projects?)|separate repo\w*|"
+    r"(?:upstream|downstream|sibling|(?:an)?other|separate) (?:repo\w*|projects?)|"
+    r"upstream(?! \w)|"
     r"(?:consum|target|user|generated|scaffolded)[\w'\u2019]* (?:repo\w*|projects?|apps?)|"
     r"(?:the|in) (?!this |the |current |same |whole )[^\s]+ repo(?:sitory)?(?! root)"
 )
