@@ -106,6 +106,16 @@ def test_a_resume_answers_for_the_earlier_turns_under_the_earlier_rules(box, rul
 
 
 @pytest.mark.slow
+def test_continuing_a_refused_call_does_not_make_its_errors_old(box):
+    box.files({"uncommitted": ""})
+    script = f"test -e n || {{ touch n; {SPOIL}; }}; echo x >> n; echo done"
+    box.one_call(script, workspace=WRITES, session="resumable", guards=True, max_guard_repairs=0)
+    box.run(code=1)
+    for _ in range(2):
+        assert errors(box.run("--continue", "last", code=1).call) == [1]
+
+
+@pytest.mark.slow
 def test_the_key_holds_only_the_rules_in_use_and_a_fork_is_checked(box):
     box.one_call(turns(SPOIL, f"{MEND}; touch ok"), workspace=WRITES, guards=["skills"])
     done = box.run("--worktree")

@@ -1,7 +1,5 @@
 """Run a writer's guards after each of its answers, and word the repair that they ask for."""
 
-from typing import NamedTuple
-
 from msgspec import structs
 
 from agister.common.errors import AgisterError, RunError
@@ -12,7 +10,7 @@ from agister.engine.agent.verification import committed_error
 from agister.engine.context import RunContext
 from agister.engine.guarding.kept_rules import subject_of
 from agister.engine.guarding.new_issues import Found, issues_of_change, issues_of_commits
-from agister.engine.history import EarlierCall
+from agister.engine.guarding.start import Start
 from agister.engine.limits import Limits
 from agister.engine.recorder import file_stem
 from agister.guards.report import Issue, issue_lines
@@ -21,28 +19,6 @@ from agister.record import events
 from agister.record.model import GuardCheck, GuardIssue
 
 _MAX_SHOWN = 50  # in an event, and in a message to the agent
-
-
-class Start(NamedTuple):
-    """The content and HEAD from which a writer's change is counted."""
-
-    content: str
-    head: str | None
-
-
-def start_of_change(run: RunContext, before: str | None, last_try: EarlierCall | None) -> Start:
-    """A call that goes on from earlier work answers for that work too."""
-    workspace, tried = run.workspace, last_try and last_try.call
-    if commit := run.request.guards_since:
-        return Start(workspace.content.of_commit(commit), commit)
-    content, head = workspace.initial if run.request.continue_run else before, workspace.head
-    if tried:
-        first = tried.guards[0].since if tried.guards else tried.content.before
-        head = tried.guards[0].since_head if tried.guards else tried.head
-        if not run.request.continue_run and run.history.rebuild(first):
-            content = first
-    assert content  # admission has required git
-    return Start(content, head)
 
 
 class CallGuards:

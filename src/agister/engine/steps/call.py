@@ -265,7 +265,8 @@ class CallRunner(RecordedStep):
     async def _guards(self, limits: Limits) -> "CallGuards | None":
         if not (self._work.guard_names and self.step.writes) or self.run.overrides.is_test:
             return None
-        from agister.engine.guarding.call_guards import CallGuards, start_of_change
+        from agister.engine.guarding.call_guards import CallGuards
+        from agister.engine.guarding.start import start_of_change
 
         run = self.run
         since = await run.workspace.in_thread(

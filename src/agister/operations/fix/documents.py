@@ -88,9 +88,9 @@ def _limits_of(own: Process, revise: Process) -> dict[str, Any]:
         "sandbox": own.sandbox,
         "verify": verify,
         "guards": own.guards,
-        "max_guard_repairs": own.guards and own.max_guard_repairs,
     }
-    return {name: to_builtins(value) for name, value in fields.items() if value}
+    bound = {"max_guard_repairs": own.max_guard_repairs} if own.guards else {}
+    return {name: to_builtins(value) for name, value in fields.items() if value} | bound
 
 
 def _both(first: list[str], second: list[str]) -> list[str]:
