@@ -29,6 +29,9 @@ NO_ADVICE = (
 
 # Sites whose advice a test of another folder follows.
 FOLLOWED_ELSEWHERE = {
+    "guards/instructions/reading.py _read: git lfs pull": (
+        "guards/instructions/test_files.py::test_a_pointer_of_lfs_is_fetched_as_advised"
+    ),
     "guards/impact/zones.py -: *": (
         "guards/impact/test_changes.py"
         "::test_the_change_is_all_since_the_merge_base_or_what_is_staged_or_named"

@@ -1,6 +1,7 @@
 """Agreement, terms, size and the evidence of each file."""
 
 import hashlib
+import shutil
 
 import pytest
 
@@ -165,3 +166,15 @@ def test_files_that_cannot_be_used_are_named_and_no_secret_is_shown(box, tmp_pat
     shown = str(report(box))
     assert token not in shown
     assert "Private" not in shown
+
+
+@pytest.mark.slow
+def test_a_pointer_of_lfs_is_fetched_as_advised(box, tmp_path):
+    (box.bin / "git-lfs").symlink_to(shutil.which("git-lfs") or pytest.skip("needs git-lfs"))
+    box.git("lfs", "install", "--skip-smudge", "--skip-repo")
+    box.commit({".gitattributes": "AGENTS.md filter=lfs\n", "AGENTS.md": TEXT})
+    clone = tmp_path / "clone"
+    box.git("clone", "-q", "--depth=1", box.repo.as_uri(), clone)
+    [issue] = box.cli("guard", "instructions", "--json", cwd=clone, code=1).json["issues"]
+    box.git(*issue["fix"].split("`")[1].split()[1:], cwd=clone)
+    assert box.cli("guard", "instructions", "--json", cwd=clone).json["files"][0]["lines"] == 6

@@ -1,4 +1,5 @@
 """The format of `instructions` in guards.yaml."""
+# ruff: noqa: RUF012 (msgspec copies an empty default)
 
 from typing import Annotated
 
