@@ -3,6 +3,7 @@
 from support.box import write
 
 RULES = ".agister/guards.yaml"
+BRACES = {"paths": ["{AGENTS,CLAUDE}.{md,txt}"]}
 
 
 def found(box, *flags, code):
@@ -44,3 +45,28 @@ def test_an_issue_is_ignored_only_by_its_own_rule_and_file(box):
     assert found(box, code=0) == found(box, "instructions", code=0) == []
     write(box.repo, {RULES: {"ignore": [{}]}})
     assert "would ignore every issue" in box.cli("guard", code=64).err
+
+
+def test_settings_that_would_do_nothing_are_refused_with_a_fix(box):
+    write(box.repo, {"AGENTS.md": "Be brief.\n", "guards.yaml": "validators: [another tool]\n"})
+    assert found(box, code=0) == []
+    write(box.repo, {"guards.yaml": "instructions:\n  required_terms: [true, 3.10]\n"})
+    assert f"move it to {RULES}" in box.cli("guard", code=64).err
+    write(box.repo, {RULES: (box.repo / "guards.yaml").read_text()})
+    issues = box.cli("guard", "--json", code=1).json["issues"]
+    assert [issue["message"].split('"')[1] for issue in issues] == ["true", "3.10"]
+
+    write(box.repo, {RULES: {"instructions": {"required_terms": ["x"]}, "ignore": [BRACES]}})
+    assert found(box, code=0) == []
+    assert "guard's name" in box.cli("guard", "--new", "skills", code=64).err
+    assert "leave out" in box.cli("guard", "--staged", "skills", "--apply", code=64).err
+
+    rules = {
+        "instructions": {"required_terms": [{"text": "a"}, ""], "exclude": [["a"]]},
+        "impact": {"zones": {"a": {"paths": ["!docs/", "src\\a"]}}, "untested": ["/x/../.."]},
+        "route": {"baseline": {}},
+    }
+    write(box.repo, {RULES: rules})
+    told = box.cli("guard", code=64).err
+    for problem in ("must be text", "is empty", "with !", "backslash", "leaves", "write always"):
+        assert problem in told

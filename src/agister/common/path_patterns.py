@@ -1,4 +1,4 @@
-"""Match paths against patterns that read as in .gitignore."""
+"""Match paths against patterns that read as in .gitignore, and may have `{a,b}`."""
 
 import posixpath
 import re
@@ -7,6 +7,8 @@ from functools import lru_cache
 
 _PIECE = re.compile(r"(?<![^/])\*\*/|(?<![^/])\*\*$|\*+|\?|\[!?[\w.-]+\]|.", re.DOTALL)
 _WILDCARDS = {"**/": "(?:[^/]+/)*", "?": "[^/]"}
+_CHOICES = re.compile(r"\{([^{},]*,[^{}]*)\}")
+_MAX_ALTERNATIVES = 256
 
 
 def matches(patterns: Iterable[str], path: str) -> bool:
@@ -16,12 +18,22 @@ def matches(patterns: Iterable[str], path: str) -> bool:
 
 def exactly(path: str) -> str:
     """Return the pattern that fits this path, whatever characters it has."""
-    return "/" + re.sub(r"[*?\[]", "?", path)
+    return "/" + re.sub(r"[*?\[]|\{(?=[^{}]*,)", "?", path)
 
 
 @lru_cache(256)
 def _compiled(patterns: tuple[str, ...]) -> re.Pattern[str]:
-    return re.compile("|".join(["(?!)", *map(_expression, patterns)]))
+    spelt = (each for pattern in patterns for each in _alternatives(pattern))
+    return re.compile("|".join(["(?!)", *map(_expression, spelt)]))
+
+
+def _alternatives(pattern: str) -> list[str]:
+    """Spell out `*.{ts,tsx}`. The pattern itself stays, since a file's name may hold braces."""
+    spelt = [""]
+    for index, part in enumerate(_CHOICES.split(pattern)):
+        choices = [choice.strip() for choice in part.split(",")] if index % 2 else [part]
+        spelt = [start + choice for start in spelt for choice in choices][:_MAX_ALTERNATIVES]
+    return [*dict.fromkeys((pattern, *filter(None, spelt)))]
 
 
 def _expression(pattern: str) -> str:

@@ -151,7 +151,13 @@ def test_check_gives_the_line_and_a_fix_for_each_mistake(ruled):
     rules = {"a": {"checks": ["verify:no"]}, "b": {"terms": ["*"], "runbooks": ["../x", "!y"]}}
     route = {"rules": rules, "profiles": {"p": {"rules": ["c"]}}}
     ruled.files({".agister/guards.yaml": {"route": route}})
-    told = ruled.cli("route", "--check", code=64).err
+    issues = ruled.cli("route", "--check", "--json", code=1).json["issues"]
+    assert {(i["rule"], i["file"]) for i in issues} == {
+        ("invalid-settings", ".agister/guards.yaml")
+    }
+    assert len(issues) == 6
+    assert all(issue["line"] and issue["fix"] for issue in issues)
+    told = ruled.cli("route", code=64).err
     for problem in ("never match", "no verify", "is empty", "leaves the", "with !", "no rule 'c'"):
         assert problem in told
 

@@ -1,6 +1,7 @@
 """`route --check`: see that the rules name what exists, and that it fits their budgets."""
 
 from collections.abc import Iterable
+from pathlib import Path
 
 from agister.common.path_patterns import matches
 from agister.common.text import count
@@ -11,11 +12,13 @@ from agister.guards.route.references import MISSING_RUNBOOK, UNKNOWN_SKILL, Refe
 from agister.guards.subject import Subject
 from agister.plan.documents.route import Field, picks_in, verifications_named
 from agister.settings.formats.guards.route import RouteRules
+from agister.settings.problems import Problem
 
 UNREADABLE = Rule("unreadable-context", "error", "A file that is not text cannot go into a pack")
 OVER = Rule("over-budget", "warning", "What cannot fit the budget is dropped from every pack")
 UNUSED_PATH = Rule("unmatched-path", "warning", "A pattern that fits no file is often a stale one")
 EMPTY_RULE = Rule("empty-rule", "warning", "A rule that names nothing adds nothing to a pack")
+INVALID = Rule("invalid-settings", "error", "No rule applies until guards.yaml can be read")
 RULES = (MISSING_RUNBOOK, UNKNOWN_SKILL, UNREADABLE, OVER, UNUSED_PATH, EMPTY_RULE)
 
 
@@ -48,6 +51,20 @@ def check(subject: Subject) -> Report:
     summary = f"checked {count(len(rules.rules), 'route rule')}"
     summary += f" and {count(len(rules.profiles), 'profile')}" if rules.profiles else ""
     return Report(schema=SCHEMA, status=status_of(issues), summary=summary, issues=issues)
+
+
+def report_invalid(problems: Iterable[Problem], root: Path) -> Report:
+    """Report a guards.yaml that cannot be used, since to find that is the check's job."""
+    issues = [
+        INVALID.at(
+            problem.file.removeprefix(f"{root}/"),
+            problem.line,
+            ": ".join(filter(None, (problem.field, problem.message))),
+            problem.fix or "correct it",
+        )
+        for problem in problems
+    ]
+    return Report(schema=SCHEMA, status="fail", summary="guards.yaml is not valid", issues=issues)
 
 
 def _check_readable(

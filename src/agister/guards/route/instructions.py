@@ -24,7 +24,6 @@ _FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?\n)---", re.DOTALL)
 _GLOB = re.compile(r"""(?:\{[^{}\n]*\}|(?<=/)\[[^\]\n]*\]|[^\s,"'\[\]])+""")
 _IMPORT = re.compile(r"(?<!\S)@([^\s`]+)")
 _CODE = re.compile(r"(?s)```.*?```|`[^`\n]*`")
-_MAX_ALTERNATIVES = 256
 
 
 def folders_above(tree: Tree, files: Sequence[str]) -> dict[str, str]:
@@ -76,17 +75,7 @@ def _globs(head: str, field: str) -> list[str]:
     """Read a field's patterns. Not as YAML, since Cursor itself writes `globs: *.ts,*.tsx`."""
     found = re.search(rf"(?m)^{field}:(.*(?:\n[ \t-].*)*)", head)
     words = _GLOB.findall(re.sub(r"\s#.*", "", found[1])) if found else []
-    return [each for word in words if word != "-" for each in _alternatives(word)]
-
-
-def _alternatives(glob: str) -> list[str]:
-    """Spell out `*.{ts,tsx}`."""
-    globs = [""]
-    for index, part in enumerate(re.split(r"\{([^{}]*)\}", glob)):
-        choices = part.split(",") if index % 2 else [part]
-        globs = [start + choice.strip() for start in globs for choice in choices]
-        del globs[_MAX_ALTERNATIVES:]
-    return [*filter(None, globs)]
+    return [word for word in words if word != "-"]
 
 
 def _with_imports(tree: Tree, first: str, why: str) -> Iterator[Candidate]:

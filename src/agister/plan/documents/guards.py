@@ -3,6 +3,7 @@
 import re
 
 from agister.plan.cursor import Cursor
+from agister.plan.documents.guard_patterns import check_patterns
 from agister.plan.documents.route import check_route
 from agister.plan.documents.skill_mirrors import check_skill_folders
 from agister.settings.files import Ref
@@ -13,6 +14,7 @@ GUARDS = Ref("guards", "guards")
 
 def check_guards(top: Cursor) -> None:
     """Apply the rules that the fields' types do not state."""
+    check_patterns(top, top.document.value)
     check_skill_folders(top.at("skills"), top.document.value.skills)
     check_route(top.at("route"), top.document.value.route)
     _check_agent_name(top.at("commits", "agent_name"), top.document.value.commits)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from agister.common.text import is_blank, suggest
 from agister.plan.cursor import Cursor
+from agister.plan.documents.guard_patterns import check_pattern
 from agister.settings.files import Ref
 from agister.settings.formats.guards import Guards
 from agister.settings.formats.guards.route import RoutePicks, RouteRules
@@ -62,10 +63,8 @@ def _check_entry(here: Cursor, field: str, text: str) -> None:
         here.refuse("is empty", "remove it")
     elif field == "checks" and text.startswith(VERIFY):
         here.check_exists(Ref("verify", text.removeprefix(VERIFY)))
-    elif field in ("paths", "runbooks") and text.startswith("!"):
-        here.refuse("starts with !, which these patterns do not have", "list the paths to match")
-    elif field in ("paths", "runbooks") and (".." in text.split("/") or text.startswith("~/")):
-        here.refuse("leaves the repository", "write a path from the repository's root")
+    elif field in ("paths", "runbooks"):
+        check_pattern(here, text)
 
 
 def routing_for(top: Cursor, values: Mapping[str, Value]) -> Routing | None:

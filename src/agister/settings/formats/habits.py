@@ -3,6 +3,12 @@
 from typing import NamedTuple
 
 from agister.settings.formats.agent import Agent
+from agister.settings.formats.guards import Guards
+from agister.settings.formats.guards.commits import CommitGuard
+from agister.settings.formats.guards.impact import ImpactRules, RiskZone
+from agister.settings.formats.guards.instructions import InstructionFile
+from agister.settings.formats.guards.route import RouteProfile, RouteRule, RouteRules
+from agister.settings.formats.guards.skills import SkillGuard
 from agister.settings.formats.inputs import Param
 from agister.settings.formats.process import Output, Process
 from agister.settings.formats.workflow import Arm, Call, ForEach, Join, Repeat, Step, Workflow
@@ -63,6 +69,8 @@ _OUTSIDE_STEPS = _instead(
     "prompt ask run", "it belongs to a step; write steps: [{ask: ...}]", "uses"
 )
 _BODY = _renamed("do body nodes tasks then", "steps")
+_BUDGET = _renamed("budget token_budget max_total_tokens tokens", "max_tokens")
+_PATHS = _renamed("globs files patterns", "paths")
 
 _HABITS: dict[type, dict[str, Habit]] = {
     Step: {
@@ -142,6 +150,23 @@ _HABITS: dict[type, dict[str, Habit]] = {
         **_instead("as var", "remove it: the steps read each one as ${item}"),
     },
     Arm: _BODY | _renamed("when condition", "if"),
+    Guards: _renamed("provenance", "commits") | _renamed("context router routes", "route"),
+    InstructionFile: _renamed("terms", "required_terms")
+    | _instead("purpose", "write it as a # comment"),
+    CommitGuard: _renamed("agent_branches", "branches") | _renamed("agents", "agent_words"),
+    SkillGuard: _renamed("source root", "canonical") | _renamed("targets", "mirrors"),
+    RouteRules: _BUDGET | _renamed("baseline", "always") | _renamed("context_profiles", "profiles"),
+    RouteProfile: _BUDGET
+    | _renamed("baseline", "always")
+    | _renamed("max_rule_packs", "max_rules"),
+    RouteRule: {
+        **_PATHS,
+        **_renamed("words keywords", "terms"),
+        **_renamed("commands", "checks"),
+        **_renamed("why label", "reason"),
+    },
+    ImpactRules: _renamed("risk_zones", "zones"),
+    RiskZone: _PATHS | _renamed("commands checks", "gates"),
 }
 _TITLE = Habit("description", "write description in its place; node is the step's short name")
 

@@ -51,7 +51,8 @@ def _placeholder(kind: Any) -> Any:
         return kind(**{field.name: _placeholder(field.type) for field in required})
     if get_origin(kind) in (list, dict):
         return get_origin(kind)()
-    return 1 if kind is Duration or get_origin(kind) is Annotated else ""
+    is_number = get_origin(kind) is Annotated and get_args(kind)[0] is not str
+    return 1 if kind is Duration or is_number else ""
 
 
 class Converter:
@@ -96,6 +97,10 @@ class Converter:
 
     def _scalar(self, node: SettingsNode, kind: Any, path: Path) -> Any:
         origin, arguments = _parts(kind)
+        if origin is Annotated and arguments[0] is str:  # a text that cannot be empty
+            if (text := self._text(node, path)) == "":
+                self._add(node, path, "is empty", "write its text, or remove it")
+            return text
         if origin is Annotated:
             return self._number(node, arguments[0], arguments[1], path)
         if kind is bool:

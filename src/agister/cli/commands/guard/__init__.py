@@ -28,6 +28,6 @@ def add_arguments(parser: Parser) -> None:
 def run(args: Arguments) -> int:
     from agister.guards.every_guard import run_every_guard
 
-    report = run_every_guard(subject_of(args), only_new=args.new)
+    report = run_every_guard(subject_of(args, every_guard=True), only_new=args.new)
     rows = [(name, each.status, each.summary) for name, each in report.guards.items()]
     return print_guard(report, args, table(rows))

@@ -29,14 +29,14 @@ def run(args: Arguments) -> int:
     from agister.guards.route.guard import commands_of
     from agister.guards.route.model import Task
     from agister.guards.route.picking import route
-    from agister.guards.running import run_guard, without_ignored
+    from agister.guards.running import without_ignored
 
     if args.check and (args.files or args.prompt or args.profile or args.pack):
         fix = "leave out --files, --prompt, --profile and --pack"
         raise AgisterError("--check looks at all the rules, and takes no task", fix)
-    subject = subject_of(args)
     if args.check:
-        return print_guard(run_guard("route", subject), args)
+        return _check(args)
+    subject = subject_of(args)
     files = [_from_root(name, args.directory, subject.tree.root) for name in args.files if name]
     task = Task(files, args.prompt, args.profile)
     report = without_ignored(route(subject, task, commands_of(subject)), subject)
@@ -46,6 +46,18 @@ def run(args: Arguments) -> int:
         print_note(line)
     print_lines(report.pack.removesuffix("\n").split("\n"))
     return 1 if report.status == "fail" else 0
+
+
+def _check(args: Arguments) -> int:
+    from agister.engine.guarding.subject import InvalidRules
+    from agister.guards.route.guard import report_invalid
+    from agister.guards.running import run_guard
+
+    try:
+        report = run_guard("route", subject_of(args))
+    except InvalidRules as error:
+        report = report_invalid(error.problems, error.root)
+    return print_guard(report, args)
 
 
 def _from_root(name: str, directory: Path, root: Path) -> str:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from agister.cli.output import print_report
 from agister.cli.parser import Arguments, Parser
+from agister.common.errors import AgisterError
 
 if TYPE_CHECKING:
     from agister.guards.report import Report
@@ -17,12 +18,16 @@ def add_subject_flags(parser: Parser) -> None:
     parser.flag("--json", help="print JSON")
 
 
-def subject_of(args: Arguments) -> "Subject":
+def subject_of(args: Arguments, *, every_guard: bool = False) -> "Subject":
     from agister.engine.guarding.subject import subject_in
 
     given = vars(args)
     args.dir = given.get("dir") or given.get("dir_before")
     staged = bool(given.get("staged") or given.get("staged_before"))
+    if staged and given.get("apply"):
+        raise AgisterError("--apply writes the worktree, not the index", "leave out --staged")
+    if given.get("new") and not every_guard:
+        raise AgisterError("--new goes with all the guards", "leave out the guard's name")
     return subject_in(args.directory, args.home_dir, staged=staged)
 
 

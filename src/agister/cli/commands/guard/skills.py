@@ -21,8 +21,6 @@ def run(args: Arguments) -> int:
 
     if args.force and not args.apply:
         raise AgisterError("--force changes nothing by itself", "add --apply")
-    if args.apply and args.staged:
-        raise AgisterError("--apply writes the worktree, not the index", "leave out --staged")
     changes = apply_mirrors(subject_of(args), force=args.force) if args.apply else []
     subject = subject_of(args)
     report = structs.replace(without_ignored(check(subject), subject), changes=tuple(changes))
