@@ -70,3 +70,7 @@ def test_settings_that_would_do_nothing_are_refused_with_a_fix(box):
     told = box.cli("guard", code=64).err
     for problem in ("must be text", "is empty", "with !", "backslash", "leaves", "write always"):
         assert problem in told
+    step = {"ask": "Edit.", "agent": "claude", "access": "read-write", "guards": "all"}
+    write(box.repo, {RULES: "", ".agister/workflows/w.yaml": {"steps": [step]}})
+    result = box.cli("check", code=64)
+    assert "write true for all" in result.out + result.err

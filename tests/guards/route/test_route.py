@@ -4,6 +4,7 @@ import pytest
 
 from agister.guards.route.tokens import count_tokens
 from agister.guards.route.words import folded, has_term
+from support.box import write
 
 TOKEN = "ghp_" + "a1B2c3D4e5F6" * 3
 SAMPLES = {  # with their tokens in cl100k_base
@@ -176,3 +177,9 @@ def test_terms_are_whole_words():
         assert has_term(folded(prompt), term), term
     for term, prompt in [("doc", "docker"), ("doc", "adoc"), ("a.c", "abc"), ("caf", "café")]:
         assert not has_term(folded(prompt), term), term
+
+
+def test_any_clis_instructions_and_bare_python_tests_are_found(box):
+    write(box.repo, {"QWEN.md": "Be brief.\n", "tests/test_a.py": ""})
+    picked = box.cli("route", "--files", "a.py", "--json").json["picked"]
+    assert [item["name"] for item in picked] == ["python3 -m pytest", "QWEN.md"]

@@ -39,7 +39,7 @@ def subject_in(directory: Path, home: Path, *, staged: bool = False) -> Subject:
 
 def _refuse_misplaced_rules(tree: Tree) -> None:
     """Do not pass on rules that were never read. Another tool's file has other sections."""
-    if any(f".agister/guards.{suffix}" in tree.files for suffix in ("yaml", "yml", "toml")):
+    if any(tree.root.glob(".agister/guards.*")):  # on the disk, since git may ignore that folder
         return
     for path in sorted(tree.files & {"guards.yaml", "guards.yml"}):
         try:

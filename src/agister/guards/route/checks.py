@@ -13,6 +13,7 @@ from agister.guards.tree import Tree
 
 _NODE_LOCKS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun run"}
 _PYTHON_LOCKS = {"uv.lock": "uv run", "poetry.lock": "poetry run"}
+_PYTHON_TEST = re.compile(r"(?:^|/)test_[^/]*\.py$|_test\.py$")
 
 
 def usual_checks(tree: Tree, files: Sequence[str]) -> Iterator[Candidate]:
@@ -42,22 +43,29 @@ def _command(tree: Tree, folder: str) -> str | None:
         paths = ((above, lock) for above in folders_above(tree, [folder]) for lock in locks)
         return next((locks[p[1]] for p in paths if posixpath.join(*p) in tree.files), otherwise)
 
-    rules = re.findall(r"(?m)^([^\s#.:=][^:=\n]*)::?(?![:=])", text("GNUmakefile", "Makefile"))
-    targets = " ".join(rules).split()
+    targets = make_targets(text("GNUmakefile", "makefile", "Makefile"))
     if target := next((name for name in ("test", "tests") if name in targets), None):
         return f"make {target}"
-    if has("package.json") and _has_test_script(text("package.json")):
+    if has("package.json") and has_test_script(text("package.json")):
         return f"{runner(_NODE_LOCKS, 'npm')} test"
     if has("Cargo.toml"):
         return "cargo test"
     if has("go.mod"):
         return "go test ./..."
+    pytest = f"{runner(_PYTHON_LOCKS, 'python3 -m')} pytest"
     if has("pytest.ini") or "pytest" in text("pyproject.toml", "setup.cfg", "tox.ini"):
-        return f"{runner(_PYTHON_LOCKS, 'python3 -m')} pytest"
+        return pytest
+    if not folder and any(map(_PYTHON_TEST.search, tree.files)):
+        return pytest
     return "make check" if "check" in targets else None
 
 
-def _has_test_script(package: str) -> bool:
+def make_targets(makefile: str) -> set[str]:
+    rules = re.findall(r"(?m)^([^\s#.:=][^:=\n]*)::?(?![:=])", makefile)
+    return {target for rule in rules for target in rule.split()}
+
+
+def has_test_script(package: str) -> bool:
     try:
         match parse_json(package):
             case {"scripts": {"test": str(script)}}:

@@ -6,14 +6,12 @@ from collections.abc import Iterator, Sequence
 
 from agister.common.errors import BadValue
 from agister.common.path_patterns import matches
+from agister.guards.instructions.finding import MAIN_NAMES
 from agister.guards.route.model import Candidate
 from agister.guards.tree import Tree
 
 MAX_FILE = 1024 * 1024
-_NAMES = (
-    *("AGENTS.md", "AGENTS.override.md", "CLAUDE.md", ".claude/CLAUDE.md", "GEMINI.md"),
-    *(".github/copilot-instructions.md", ".cursorrules", ".windsurfrules", ".clinerules"),
-)
+_NAMES = (*MAIN_NAMES, "AGENTS.override.md")
 # Folders of files that say in their front matter where they apply: the suffix, and the field.
 _SCOPED = {
     ".claude/rules/": (".md", "paths"),

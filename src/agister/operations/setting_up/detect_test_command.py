@@ -1,19 +1,17 @@
 """Guess the command that tests a repository."""
 
 import os
-import re
 import shutil
 from pathlib import Path
 
-from agister.common.jsonvalues import parse_json
 from agister.engine.check_start.model import CommandContext
 from agister.engine.check_start.probe import probe_outside_a_run
 from agister.engine.project_setup.python import uv_prefix
 from agister.engine.project_setup.tools import node_manager
+from agister.guards.route.checks import has_test_script, make_targets
 from agister.worktree.git import git
 
 _PLAIN_PYTEST = "python3 -m pytest"
-_NPM_PLACEHOLDER = "no test specified"  # in the script that `npm init` writes
 
 
 def detect_test_command(root: Path) -> str | None:
@@ -47,21 +45,12 @@ def has_python(root: Path) -> bool:
 
 
 def _make(root: Path, *names: str) -> str | None:
-    makefiles = _read(root, "GNUmakefile", "makefile", "Makefile")
-    rules = re.findall(r"(?m)^([^\s#.:=][^:=\n]*)::?(?![:=])", makefiles)
-    targets = {target for rule in rules for target in rule.split()}
+    targets = make_targets(_read(root, "GNUmakefile", "makefile", "Makefile"))
     return next((f"make {name}" for name in names if name in targets), None)
 
 
 def _npm(root: Path) -> str | None:
-    try:
-        package = parse_json(_read(root, "package.json"))
-    except ValueError:
-        return None
-    match package:
-        case {"scripts": {"test": str(script)}} if script and _NPM_PLACEHOLDER not in script:
-            return f"{node_manager(root)} test"
-    return None
+    return f"{node_manager(root)} test" if has_test_script(_read(root, "package.json")) else None
 
 
 def _pytest(root: Path) -> str | None:

@@ -158,6 +158,10 @@ class Converter:
             return self.convert(node, other if isinstance(node.value, dict) else str, path)
         if bool in choices and get_origin(choices[-1]) is list:
             is_switch = str(node.value).lower() in ("true", "false")
+            names = get_args(get_args(choices[-1])[0])
+            if names and not is_switch and not isinstance(node.value, list):
+                fix = f"write true for all, or some of [{', '.join(names)}]"
+                return self._mismatch(node, path, "true, false or a list", fix)
             return self.convert(node, bool if is_switch else choices[-1], path)
         if bool in choices:  # beside a map
             return self.convert(node, choices[-1] if isinstance(node.value, dict) else bool, path)
