@@ -1,5 +1,7 @@
 """`agister guard` without a guard's name, and what all guards share."""
 
+import pytest
+
 from support.box import write
 
 RULES = ".agister/guards.yaml"
@@ -74,3 +76,16 @@ def test_settings_that_would_do_nothing_are_refused_with_a_fix(box):
     write(box.repo, {RULES: "", ".agister/workflows/w.yaml": {"steps": [step]}})
     result = box.cli("check", code=64)
     assert "write true for all" in result.out + result.err
+
+
+@pytest.mark.slow
+def test_an_issue_is_not_new_for_being_merged_in_or_moved(box):
+    box.commit({"Makefile": "test:\n", "old/AGENTS.md": "Run `make gone`.\n"})
+    box.git("checkout", "-qb", "theirs")
+    box.commit({"AGENTS.md": "Run `make lost`.\n"})
+    box.git("checkout", "-q", "-")
+    box.git("merge", "--no-ff", "--no-commit", "theirs")
+    box.git("mv", "old", "new")
+    assert found(box, "--staged", "--new", code=0) == []
+    box.files({"Makefile": "check:\n", "new/CLAUDE.md": "@AGENTS.md\n\nRun `make test`.\n"})
+    assert found(box, "--new", code=1) == [("missing-target", "new/CLAUDE.md", 3)]

@@ -3,9 +3,9 @@
 from agister.common.text import count, suggest
 from agister.guards.registry import NAMES, guard_named
 from agister.guards.report import Report, Rule, status_of
-from agister.guards.running import issues_beyond, run_guard, with_issues
+from agister.guards.running import after_rename, issues_beyond, run_guard, with_issues
 from agister.guards.subject import Subject
-from agister.guards.tree import committed_files
+from agister.guards.tree import committed_files, staged_renames
 
 _UNKNOWN_RULE = Rule("unknown-rule", "warning", "A misspelt rule in `ignore` ignores nothing.")
 
@@ -15,9 +15,9 @@ class EveryReport(Report, kw_only=True):
 
 
 def run_every_guard(subject: Subject, *, only_new: bool = False) -> EveryReport:
-    """With `only_new`, leave out the issues in files that HEAD has too."""
+    """With `only_new`, leave out the issues that HEAD, or a commit being merged, has too."""
     reports = {name: run_guard(name, subject) for name in NAMES}
-    if only_new and subject.repository.commit("HEAD"):
+    if only_new:
         reports = _without_old_issues(reports, subject)
     issues = [issue for report in reports.values() for issue in report.issues]
     known = {rule.id for name in NAMES for rule in guard_named(name).RULES}
@@ -37,11 +37,15 @@ def run_every_guard(subject: Subject, *, only_new: bool = False) -> EveryReport:
 
 
 def _without_old_issues(reports: dict[str, Report], subject: Subject) -> dict[str, Report]:
-    names = [name for name, report in reports.items() if report.issues]
-    if not names:
-        return reports
-    at_head = subject._replace(tree=committed_files(subject.tree.root))
-    for name in names:
-        new = issues_beyond(reports[name].issues, run_guard(name, at_head).issues)
-        reports[name] = with_issues(reports[name], new, "left out that HEAD has too")
+    root = subject.tree.root
+    for parent in ("HEAD", "MERGE_HEAD"):
+        names = [name for name, report in reports.items() if report.issues]
+        if not names or not (commit := subject.repository.commit(parent)):
+            break
+        earlier = subject._replace(tree=committed_files(root, commit))
+        renamed = staged_renames(root, commit)
+        for name in names:
+            old = [after_rename(issue, renamed) for issue in run_guard(name, earlier).issues]
+            new = issues_beyond(reports[name].issues, old)
+            reports[name] = with_issues(reports[name], new, f"left out that {parent} has too")
     return reports

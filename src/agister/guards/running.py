@@ -50,3 +50,10 @@ def issues_beyond(issues: Iterable[Issue], earlier: Iterable[Issue]) -> list[Iss
         else:
             new.append(issue)
     return new
+
+
+def after_rename(issue: Issue, renamed: dict[str, str]) -> Issue:
+    """An issue that has only moved with its file is not new."""
+    if (path := renamed.get(issue.file)) is None:
+        return issue
+    return structs.replace(issue, file=path, message=issue.message.replace(issue.file, path))

@@ -136,10 +136,17 @@ def staged_files(root: Path) -> Tree:
     return _over_the_disk(root, index, env, "diff-files")
 
 
-def committed_files(root: Path) -> Tree:
-    """Take what HEAD holds."""
-    listing = git(root, "ls-tree", "-rz", "HEAD")
-    return _over_the_disk(root, _stored_files(root, listing, 2), {}, "diff-index", "HEAD")
+def committed_files(root: Path, commit: str) -> Tree:
+    """Take what a commit holds."""
+    listing = git(root, "ls-tree", "-rz", commit)
+    return _over_the_disk(root, _stored_files(root, listing, 2), {}, "diff-index", commit)
+
+
+def staged_renames(root: Path, commit: str) -> dict[str, str]:
+    """Map each file of a commit that is staged under another name to that name."""
+    options = ("--cached", "-z", "-M", "--name-status", "--diff-filter=R")
+    fields = split_paths(git(root, "diff-index", *options, commit, "--", env=index_variable()))
+    return dict(zip(fields[1::3], fields[2::3], strict=True))
 
 
 def _over_the_disk(

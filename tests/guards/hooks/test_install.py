@@ -185,3 +185,14 @@ def test_a_refusal_changes_no_hook_and_the_first_format_is_taken_out(box):
     assert (folder / "pre-commit").read_text() == "#!/bin/sh\nmake lint\n"
     assert (folder / "pre-push").read_text() == "#!/usr/bin/env python3\n"
     assert not os.path.lexists(folder / "before-agister-pre-push")
+
+
+def test_a_teammate_whose_agister_has_no_guards_can_still_commit(box):
+    box.git("config", "core.hooksPath", "hooks")
+    install(box)
+    box.program("agister", "echo 'no such command' >&2; exit 64")
+    done = attempt(box, "sh", "-e", "hooks/pre-commit")
+    assert (done.returncode, "upgrade it" in done.stderr) == (0, True)
+    box.program("agister", '[ "$2" = --help ] || { echo "bad settings" >&2; exit 64; }')
+    done = attempt(box, "sh", "-e", "hooks/pre-commit")
+    assert (done.returncode, done.stderr) == (1, "bad settings\n")

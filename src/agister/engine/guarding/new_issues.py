@@ -4,10 +4,8 @@ from collections.abc import Iterable
 from functools import partial
 from typing import NamedTuple
 
-from msgspec import structs
-
 from agister.guards.report import Issue
-from agister.guards.running import issues_beyond, run_guard, without_ignored
+from agister.guards.running import after_rename, issues_beyond, run_guard, without_ignored
 from agister.guards.subject import Subject
 from agister.guards.tree import KINDS, StoredFile, Tree
 from agister.worktree.git import split_paths
@@ -31,7 +29,7 @@ def issues_of_change(
     new = []
     for name, issues in found.items():
         earlier = issues if before == after else run_guard(name, undone).issues
-        moved = [_moved(issue, renamed) for issue in earlier]
+        moved = [after_rename(issue, renamed) for issue in earlier]
         new += [(name, issue) for issue in issues_beyond(issues, moved)]
     return Found(new, sum(map(len, found.values())) - len(new))
 
@@ -73,10 +71,3 @@ def _renames(objects: Objects, before: str, after: str) -> dict[str, str]:
     asked = ("diff-tree", "-r", "-z", "-M", "--name-status", "--diff-filter=R", before, after)
     fields = split_paths(objects.git(*asked))
     return dict(zip(fields[1::3], fields[2::3], strict=True))
-
-
-def _moved(issue: Issue, renamed: dict[str, str]) -> Issue:
-    """An issue that has only moved with its file is not new."""
-    if (path := renamed.get(issue.file)) is None:
-        return issue
-    return structs.replace(issue, file=path, message=issue.message.replace(issue.file, path))

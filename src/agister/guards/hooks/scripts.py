@@ -19,16 +19,22 @@ _OLD_HUSKY = re.compile(r"^\. .*/husky\.sh\"?\n", re.MULTILINE)
 # -P, or a folder of the repository could stand in for a module.
 _OWN_PYTHON = """\
   if [ -x {python} ] && [ -f {module} ]; then
-    set -- {python} -P -m agister guard "$@"
+    guard() {{ {python} -P -m agister guard "$@"; }}
   el"""
 _FUNCTION = """\
 if command -v agister >/dev/null 2>&1; then
-    set -- agister guard "$@"
+    guard() { agister guard "$@"; }
   else
     echo "Agister is not on PATH, so its guards did not run" >&2
     exit 0
   fi
-  output=$("$@" 2>&1) || { printf '%s\\n' "$output" >&2; exit 1; }
+  output=$(guard "$@" 2>&1) && exit 0
+  if [ $? != 1 ] && ! guard --help >/dev/null 2>&1; then
+    echo "This Agister has no guards, so they did not run; upgrade it" >&2
+    exit 0
+  fi
+  printf '%s\\n' "$output" >&2
+  exit 1
 )
 """
 _CALLS = {
