@@ -140,7 +140,9 @@ def test_check_gives_the_line_and_a_fix_for_each_mistake(ruled):
     assert [*issues(0)] == ["over-budget"]
     ruled.files({"docs/style.md": None, "guide/style.md": "Moved.", "docs/basics.md": b"\xff\x00x"})
     ruled.files({".agister/guards.yaml": RULES.replace("[migrate]", "[migrat]"), "db/a.sql": None})
+    ruled.files({"Makefile": "lints:\n"})
     found = issues(1)
+    assert found["missing-check"] == (5, "did you mean lints?")
     assert found["missing-runbook"] == (4, "did you mean guide/style.md?")
     assert found["unknown-skill"] == (5, "did you mean migrate?")
     assert (found["unreadable-context"][0], found["unmatched-path"][0]) == (2, 5)

@@ -5,6 +5,9 @@ from pathlib import Path
 
 from agister.common.path_patterns import matches
 from agister.common.text import count
+from agister.guards.instructions.commands import uses_in
+from agister.guards.instructions.history import History
+from agister.guards.instructions.task_references import RUNNERS, TaskChecker
 from agister.guards.report import Report, Rule, status_of
 from agister.guards.route.model import SCHEMA, Candidate
 from agister.guards.route.pack import OVER_BUDGET, make_pack
@@ -19,7 +22,8 @@ OVER = Rule("over-budget", "warning", "What cannot fit the budget is dropped fro
 UNUSED_PATH = Rule("unmatched-path", "warning", "A pattern that fits no file is often a stale one")
 EMPTY_RULE = Rule("empty-rule", "warning", "A rule that names nothing adds nothing to a pack")
 INVALID = Rule("invalid-settings", "error", "No rule applies until guards.yaml can be read")
-RULES = (MISSING_RUNBOOK, UNKNOWN_SKILL, UNREADABLE, OVER, UNUSED_PATH, EMPTY_RULE)
+MISSING_CHECK = Rule("missing-check", "error", "A task would be told to run a command that fails")
+RULES = (MISSING_RUNBOOK, UNKNOWN_SKILL, MISSING_CHECK, UNREADABLE, OVER, UNUSED_PATH, EMPTY_RULE)
 
 
 def commands_of(subject: Subject) -> dict[str, str]:
@@ -36,6 +40,7 @@ def check(subject: Subject) -> Report:
     named = {field: [*references.of(picks, field)] for field, picks in picks_in(rules)}
     for field, candidates in named.items():
         _check_readable(subject, references, field, candidates)
+    _check_commands(subject, references)
     for profile in (None, *rules.profiles):
         _check_budget(subject, references, named, profile)
     for name, rule in rules.rules.items():
@@ -65,6 +70,16 @@ def report_invalid(problems: Iterable[Problem], root: Path) -> Report:
         for problem in problems
     ]
     return Report(schema=SCHEMA, status="fail", summary="guards.yaml is not valid", issues=issues)
+
+
+def _check_commands(subject: Subject, references: References) -> None:
+    tasks = TaskChecker(subject.tree, History(subject.repository))
+    for field, picks in picks_in(subject.rules.route):
+        for index, command in enumerate(picks.checks):
+            faults = (tasks.fault(use, [""]) for use in uses_in(command) if use.need in RUNNERS)
+            for rule, message, fix in filter(None, faults):
+                if rule.severity == "error":
+                    references.report(MISSING_CHECK, (*field, "checks", index), message, fix)
 
 
 def _check_readable(
