@@ -44,3 +44,34 @@ def test_each_runner_gets_its_own_tests_and_any_other_check_gives_no_command(tmp
         assert (found and found.command) == command, check
     assert narrow("make test", tmp_path, TESTS).tests == ["tests/test_a b.py"]
     assert narrow("pytest web", tmp_path, TESTS).tests == []
+
+
+def test_no_option_takes_a_test_as_its_value_and_no_test_outside_the_check_is_given(tmp_path):
+    python = ["tests/test_a.py", "tests/test_b.py", "tests/tests.py", "tests/build/test_c.py"]
+    scripts = ["test/a.js", "test/b.js", "test/e2e/c.js"]
+    others = ["out.log", "shop/a.py", "test/_env.js", "api/tests.py", "coverage/index.html"]
+    write(tmp_path, dict.fromkeys(python + scripts, "it('is')") | dict.fromkeys(others, ""))
+    write(tmp_path, {"api/pytest.ini": "[pytest]\npython_files = tests.py\n"})
+    search = "-o 'python_files='\"'\"'*/tests/test_a.py'\"'\"''"
+    searched = (
+        *("tests --log-file out.log", "tests --debug", "--doctest-modules shop tests"),
+        *("tests/test_b.py::test_it", '"$SUITE"', f"{tmp_path}/tests"),
+    )
+    jest = "--runTestsByPath --passWithNoTests --coverage=false test/a.js test/e2e/c.js"
+    cases = {f"pytest {words}": pytest_with(f"{words} {search}") for words in searched} | {
+        "pytest tests": pytest_with("tests/test_a.py"),
+        "pytest tests/test_*.py": pytest_with("tests/test_a.py"),
+        "pytest tests/*_b.py": "",
+        "pytest api": pytest_with("api/tests.py"),
+        "c8 mocha": "c8 --check-coverage=false mocha test/_env.js test/a.js",
+        "mocha --recursive": "mocha --recursive test/_env.js test/a.js test/e2e/c.js",
+        "node --test test/*.js": "node --test test/a.js",
+        "jest --coverageDirectory coverage": f"jest --coverageDirectory coverage {jest}",
+        **dict.fromkeys(("jest unit", "vitest run unit", "mocha --spec test/b.js")),
+    }
+    picked = [path for path in python + scripts if "b." not in path]
+    for check, command in cases.items():
+        found = narrow(check, tmp_path, ["api/tests.py", *picked])
+        assert (found and found.command) == command, check
+    assert narrow("mocha", tmp_path, ["test/_env.js"]).command.endswith("test/a.js test/b.js")
+    assert narrow("pytest api && ./test-rest", tmp_path, ["tests/test_a.py"]) is None

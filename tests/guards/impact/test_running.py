@@ -76,6 +76,21 @@ def test_a_check_that_takes_no_tests_runs_whole_and_a_command_gets_them_as_text(
     assert rules == ["over-budget", "not-as-staged", "tests-failed"]
 
 
+def test_doctests_are_run_and_a_run_of_no_test_is_no_pass(box):
+    def check(options):
+        env = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+        return {"verifies/repo.yaml": {"command": f"python3 -m pytest {options}", "env": env}}
+
+    box.commit(PROJECT)
+    box.files({"a.py": '""">>> VALUE\n2\n"""\nVALUE = 1\n'})
+    box.settings(check("-k test_b"))
+    assert run(box)[0]["status"] == "skipped"
+    box.settings(check("--doctest-modules --doctest-glob=*.md"))
+    assert run(box, code=1)[1] == ["test_a"]
+    box.files({"README.md": ">>> 1\n2\n"})
+    assert box.cli("impact", "--json", "--files", "README.md").json["all"]
+
+
 def test_unittest_keeps_its_own_search(box):
     case = (
         "import unittest, {0}\nclass It(unittest.TestCase):\n  def test_it(self): assert {0}.OK\n"

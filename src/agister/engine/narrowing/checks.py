@@ -14,6 +14,14 @@ from agister.engine.narrowing.runners import Runner, find_runner
 
 _PACKAGE_TEST = re.compile(r"(?:npm|pnpm|yarn)(?: run)? test")
 _PATTERN = re.compile(r"[*?\[{]|\.\.\.$")
+# Any plugin may add such an option, and its value is there once the check has run.
+_TAKES_A_PLACE = r"--(?!no-|json$)[\w.-]*(?i:dir|directory|file|output|report|log|html|xml|json)"
+_USUAL_SCOPE = re.compile(r"(?:^|/)(?:tests?|__tests__|spec|src)$")
+# Options that are known to take no value, so that the next word stands alone.
+_FLAG = re.compile(
+    r"-[qvxsli]+|-r\w+|-n\w+|--[\w.-]+=.*|--no-[\w-]+|--strict[\w-]*"
+    r"|--(?:verbose|quiet|silent|ci|run|runInBand|coverage|recursive|exit|check-leaks|bail)"
+)
 
 
 def spelt_out(check: str, root: Path) -> str:
@@ -69,12 +77,29 @@ def split_arguments(
         place = _PATTERN.split(word.text)[0]
         place = posixpath.normpath(place if place == word.text else posixpath.dirname(place))
         is_value = word.text.startswith("-") or re.fullmatch(runner.takes_path, previous)
+        if re.fullmatch(_TAKES_A_PLACE, previous) and not _USUAL_SCOPE.search(place):
+            is_value = True
         if word.text and not is_value and exists(posixpath.join(folder, place)):
             scopes.append(place)
         else:
             options.append(word)
         previous = word.text
     return options, scopes
+
+
+def is_flag(option: str) -> bool:
+    return bool(_FLAG.fullmatch(option))
+
+
+def standing_alone(words: list[Word]) -> list[Word]:
+    """Return the words that are surely neither an option nor an option's value."""
+    alone, previous = [], ""
+    for word in words:
+        may_be_value = previous.startswith("-") and not is_flag(previous)
+        if not (word.text.startswith("-") or may_be_value):
+            alone.append(word)
+        previous = word.text
+    return alone
 
 
 def is_run(path: str, runner: Runner, scopes: list[str]) -> bool:

@@ -8,13 +8,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from agister.engine.check_start.model import read_small
-from agister.engine.check_start.shell import SimpleCommand
+from agister.engine.check_start.shell import SimpleCommand, Word
 from agister.engine.narrowing.checks import (
     chain_of,
     runner_of,
     sets_its_own_tests,
     spelt_out,
 )
+from agister.engine.narrowing.mocha_call import MochaCall
+from agister.engine.narrowing.pytest_call import PytestCall
 from agister.engine.narrowing.runner_call import RunnerCall, as_written
 from agister.engine.narrowing.runners import REPORT, Runner
 
@@ -48,7 +50,7 @@ def narrow(
             continue
         if folder is None:
             return None
-        call, has_runner = RunnerCall(root, folder, command.words, *found), True
+        call, has_runner = _call(root, folder, command.words, *found), True
         if not call.can_be_narrowed:
             return None
         paths_of = {posixpath.relpath(f"/{test}", f"/{folder}"): test for test in tests}
@@ -57,9 +59,15 @@ def narrow(
             given |= {paths_of[path] for path in chosen}
             lines += [*waiting, call.line(chosen, _report(call.runner, number) if reports else [])]
             waiting = []
-    if not has_runner or (waiting and known != set(tests)):
+    others = given if any("test" in line for line in waiting) else known
+    if not has_runner or (waiting and others != set(tests)):
         return None  # a command that is not understood may be the one that runs them
     return Narrowed(" && ".join(lines), [test for test in tests if test in given])
+
+
+def _call(root: Path, folder: str, words: list[Word], runner: Runner, at: int) -> RunnerCall:
+    kind = {"pytest": PytestCall, "mocha": MochaCall}.get(runner.name, RunnerCall)
+    return kind(root, folder, words, runner, at)
 
 
 def with_reports(check: str, root: Path) -> str:

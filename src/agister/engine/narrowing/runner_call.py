@@ -5,18 +5,24 @@ import posixpath
 import re
 import shlex
 from fnmatch import fnmatchcase
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
-from agister.engine.check_start.model import exists, read_small
+from agister.engine.check_start.model import exists
 from agister.engine.check_start.shell import Word
-from agister.engine.narrowing.checks import is_run, sets_its_own_tests, split_arguments
+from agister.engine.narrowing.checks import (
+    is_run,
+    sets_its_own_tests,
+    split_arguments,
+    standing_alone,
+)
 from agister.engine.narrowing.runners import Runner
-from agister.guards.impact.pytest_settings import pytest_settings
 
 _NOTHING_COLLECTED = 5  # pytest's and unittest's exit code when no test is left to run
 _SEARCH_OPTIONS = ("-s", "-t", "-p", "--start", "--top", "--pattern")
 _SCRIPT = r".*\.[cm]?[jt]sx?"
+_OWN_CHOICE = re.compile(r"--(?:testPathPattern|shard|changed|onlyChanged)|.*\*.*[{(]|.*[{(].*\*")
 
 
 class RunnerCall:
@@ -36,36 +42,34 @@ class RunnerCall:
         self._by_pattern = runner.name == "unittest" and any(
             not word.startswith("-") or word.startswith(_SEARCH_OPTIONS) for word in given
         )
-        self.can_be_narrowed = (
-            not any(word.startswith("-k") for word in given)  # which would add to the patterns
-            if runner.name == "unittest"
-            else not sets_its_own_tests(words)
-        )
+        if runner.name == "unittest":  # `-k` would add to the patterns
+            self.can_be_narrowed = not any(word.startswith("-k") for word in given)
+        else:
+            self.can_be_narrowed = not sets_its_own_tests(words)
         self._partial = list(runner.partial)
-        self._skipped_folders: list[str] = []
-        options = [word.text for word in self._options]
-        if runner.name == "pytest":
-            settings = pytest_settings(lambda name: read_small(root / folder / name))
-            options += settings.addopts
-            self._skipped_folders = settings.norecursedirs
-            if not self._scopes:
-                usual = (path.partition("*")[0] for path in settings.testpaths)
-                found = (posixpath.normpath(path) for path in usual)
-                self._scopes = [path for path in found if exists(root / folder / path)]
-            if any(re.match(r"--cov(=|$)", option) for option in options):
-                self._partial.append("--no-cov")  # or its lower bound would fail the run
-        # A runner that is given a file runs it, even if these options name it.
+        self._ignore_by([word.text for word in self._options])
+        self._matched: set[str] = set()  # by the patterns among its arguments
+        # Which files are tests is decided already, by the project's own names for them too.
+        if self._by_pattern:
+            self.runner = runner._replace(test_file=r".*\.py")
+        elif runner.name in ("jest", "vitest", "mocha", "node"):
+            self.runner = runner._replace(test_file=_SCRIPT)
+            # A filter such as `jest unit` would be added to the picked files, not applied to them.
+            has_filter = any(word in self._options for word in standing_alone(self._arguments))
+            self.can_be_narrowed &= not (has_filter or any(map(_OWN_CHOICE.match, given)))
+            places = [word for word in self._arguments if word not in self._options]
+            if runner.name == "node" and any("*" in word.text for word in places):
+                self._matched = {p for word in places for p in files_matching(word, self._place)}
+                self.can_be_narrowed &= bool(self._matched)
+
+    def _ignore_by(self, options: list[str]) -> None:
+        """A runner that is given a file runs it, even if these options name it."""
         pieces = [piece for option in options for piece in option.split("=", 1)]
         self._ignored = [
             posixpath.normpath(value)
             for option, value in pairwise(pieces)
             if option in ("--ignore", "--ignore-glob", "--exclude")
         ]
-        # Which files are tests is decided already, by the project's own names for them too.
-        if runner.name == "pytest" or self._by_pattern:
-            self.runner = runner._replace(test_file=r".*\.py")
-        elif runner.name in ("jest", "vitest", "mocha", "node"):
-            self.runner = runner._replace(test_file=_SCRIPT)
 
     def is_its_kind(self, path: str) -> bool:
         return is_run(path, self.runner, [])
@@ -77,8 +81,7 @@ class RunnerCall:
             return False
         if self.runner.name == "unittest" and not self._scopes:  # it searches only packages
             return all(exists(self._place / up / "__init__.py") for up in Path(path).parents[:-1])
-        folders = path.split("/")[:-1]
-        if any(fnmatchcase(name, skip) for name in folders for skip in self._skipped_folders):
+        if self._matched and self._matched.isdisjoint(map(str, (path, *Path(path).parents))):
             return False
         return not any(fnmatchcase(path, p) or path.startswith(f"{p}/") for p in self._ignored)
 
@@ -86,26 +89,29 @@ class RunnerCall:
         if self._by_pattern:
             stems = dict.fromkeys(Path(path).stem for path in paths)
             patterns = shlex.join(word for stem in stems for word in ("-k", f"*{stem}.*"))
-            return _or_nothing_to_run(f"{as_written(self._whole)} {patterns}")
+            return or_nothing_to_run(f"{as_written(self._whole)} {patterns}")
         chosen = list(dict.fromkeys(shlex.join(self.runner.select(path)) for path in paths))
-        raw = [word.raw for word in self._options]
-        if self.runner.name == "pytest" and self._has_ignoring_conftest(paths):
-            # Pytest then searches as in the whole check, and finds only these.
-            names = shlex.join(f"*/{glob.escape(path)}" for path in paths)
-            chosen = [shlex.join(("-o", f"python_files={names}"))]
-            raw = [word.raw for word in self._arguments]
+        return self._joined(self._options, [*report, *chosen])
+
+    def _joined(self, arguments: list[Word], chosen: list[str]) -> str:
+        raw = [word.raw for word in arguments]
         end = raw.index("--") if "--" in raw else len(raw)  # the rest is for the tests themselves
-        added = [*self.runner.options, *self._partial, *report, *chosen]
-        line = " ".join([as_written(self._start), *raw[:end], *added, *raw[end:]])
-        return _or_nothing_to_run(line) if self.runner.name == "pytest" else line
-
-    def _has_ignoring_conftest(self, paths: list[str]) -> bool:
-        folders = {folder for path in paths for folder in Path(path).parents}
-        texts = (read_small(self._place / folder / "conftest.py") or "" for folder in folders)
-        return any("collect_ignore" in text or "pytest_ignore_collect" in text for text in texts)
+        added = [*self.runner.options, *self._partial, *chosen]
+        start = (
+            f"{word.raw} --check-coverage=false" if word.text in ("nyc", "c8") else word.raw
+            for word in self._start
+        )
+        return " ".join([*start, *raw[:end], *added, *raw[end:]])
 
 
-def _or_nothing_to_run(line: str) -> str:
+def files_matching(word: Word, place: Path) -> list[str]:
+    """Expand a pattern as sh does, in which `**` is `*`, and failing that as the runner does."""
+    expand = partial(glob.glob, word.text, root_dir=place)  # Path.glob would match hidden files
+    by_shell = expand() if word.raw == word.text else []
+    return sorted(map(posixpath.normpath, by_shell or expand(recursive=True)))
+
+
+def or_nothing_to_run(line: str) -> str:
     return f"{{ {line} || test $? = {_NOTHING_COLLECTED}; }}"
 
 

@@ -8,13 +8,10 @@ from agister.common.text import count
 from agister.guards.impact.file_kinds import is_leftover
 from agister.guards.impact.finding_tests import find_tests
 from agister.guards.impact.model import NO_SUCH_TESTS, SCHEMA, Impact
-from agister.guards.impact.selection import Selection
+from agister.guards.impact.selection import REPOSITORY_CHECK, Selection
 from agister.guards.impact.zones import touched_zones
 from agister.guards.report import Issue
 from agister.guards.subject import Subject
-from agister.settings.files import Ref
-
-REPOSITORY_CHECK = Ref("verify", "repo")
 
 
 def assess(

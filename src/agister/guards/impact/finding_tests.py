@@ -8,7 +8,7 @@ from functools import partial
 
 from agister.common.errors import BadValue
 from agister.common.path_patterns import matches
-from agister.guards.impact.pytest_settings import SECTIONS, pytest_settings
+from agister.guards.impact.pytest_settings import SECTIONS, PytestSettings, pytest_settings
 from agister.guards.tree import Tree
 from agister.settings.formats.guards.impact import ImpactRules
 
@@ -42,7 +42,7 @@ def find_tests(tree: Tree, rules: ImpactRules) -> list[str]:
             or (own_names and path.endswith(".py") and matches(own_names, path))
         }
         found = {path for path in found if not _NEVER_COLLECTED.search(path)}
-        if places := pytest_settings(partial(_text, tree, "")).testpaths:
+        if places := root_pytest_settings(tree).testpaths:
             searched = [f"/{place}" for place in places]
             found -= {p for p in found if _PRODUCT_MODULE.fullmatch(p) and not matches(searched, p)}
     return sorted(
@@ -63,7 +63,7 @@ def _pytest_names(tree: Tree) -> tuple[str, ...]:
     places = (path.rpartition("/") for path in tree.files)
     patterns: list[str] = []
     for folder in sorted({folder for folder, _, name in places if name in SECTIONS}):
-        settings = pytest_settings(partial(_text, tree, folder))
+        settings = pytest_settings(partial(text_of, tree, folder=folder))
         patterns += [
             posixpath.join("/", folder, scope, "**", name)
             for scope in settings.testpaths or [""]
@@ -72,7 +72,11 @@ def _pytest_names(tree: Tree) -> tuple[str, ...]:
     return tuple(patterns)
 
 
-def _text(tree: Tree, folder: str, name: str) -> str | None:
+def root_pytest_settings(tree: Tree) -> PytestSettings:
+    return pytest_settings(partial(text_of, tree))
+
+
+def text_of(tree: Tree, name: str, folder: str = "") -> str | None:
     try:
         return tree.text(posixpath.join(folder, name))
     except BadValue:

@@ -7,13 +7,20 @@ from pathlib import Path
 from agister.common.path_patterns import matches
 from agister.common.text import listing
 from agister.guards.impact import file_kinds
-from agister.guards.impact.finding_tests import TestsByName, is_test_name
+from agister.guards.impact.finding_tests import (
+    TestsByName,
+    is_test_name,
+    root_pytest_settings,
+    text_of,
+)
 from agister.guards.impact.graph.build import Graph, build_graph, is_source
 from agister.guards.impact.graph.keys import PYTHON_ENDINGS
 from agister.guards.impact.model import Reason
 from agister.guards.subject import Subject
 from agister.guards.test_names import CONFIGURATION_PATTERNS
+from agister.settings.files import Ref
 
+REPOSITORY_CHECK = Ref("verify", "repo")
 _MAX_WALKED = 30_000  # files visited to tell which files of a wide change no test reaches
 
 
@@ -28,6 +35,7 @@ class Selection:
         self.reasons = {path: Reason("change", path) for path in changed if path in self._tests}
         self.doubts: list[str] = []
         self._doubt_setup(changed)
+        self._doubt_doctests(subject, changed)
         zones = self._rules.zones.values()
         replaced = [path for zone in zones if zone.replace for path in zone.paths]
         followed = [path for path in changed if not matches(replaced, path)]
@@ -63,6 +71,21 @@ class Selection:
         loaded = [path for path in rest if matches(setup, path) and path not in needs]
         self._doubt(loaded, "the set-up of the tests changed")
         self._doubt([p for p in rest if self._tree.kind(p) == "submodule"], "a submodule changed")
+
+    def _doubt_doctests(self, subject: Subject, changed: Sequence[str]) -> None:
+        """A document that the check runs is a test, though not by its name."""
+        documents = [path for path in changed if matches(file_kinds.DOCUMENTS, path)]
+        if not documents:
+            return
+        check = subject.settings.get(REPOSITORY_CHECK)
+        options = [
+            *root_pytest_settings(self._tree).addopts,
+            self._rules.command or "",
+            check.value.command if check and not check.problems else "",
+        ]
+        if "doctest" in " ".join(options):
+            examples = [path for path in documents if ">>>" in (text_of(self._tree, path) or "")]
+            self._doubt(examples, "the check runs doctests, and a document with some changed")
 
     def _follow(self, changed: Sequence[str]) -> Mapping[str, str]:
         reached = self._graph.reached_from(changed)

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import shlex
 import subprocess
 import tempfile
@@ -19,11 +20,11 @@ from agister.common.text import count, one_line
 from agister.engine.check_start.model import read_small
 from agister.engine.narrowing.quick import Narrowed, narrow, takes_tests, with_reports
 from agister.engine.programs import Programs
-from agister.guards.impact.assess import REPOSITORY_CHECK
 from agister.guards.impact.cache import times_file
 from agister.guards.impact.finding_tests import find_tests
 from agister.guards.impact.model import NOT_AS_STAGED, TESTS_FAILED, Impact, TestRun
 from agister.guards.impact.pytest_settings import pytest_settings
+from agister.guards.impact.selection import REPOSITORY_CHECK
 from agister.guards.impact.times import Timing, learn_times, timings_in
 from agister.guards.report import status_of
 from agister.guards.subject import Subject
@@ -54,6 +55,9 @@ def run_tests(subject: Subject, impact: Impact, home: Path, *, output: int, stag
         code = _run(narrowed.command, root, env, scratch, output)
         seconds = time.monotonic() - started
         timings = _timings(subject, scratch)
+        is_empty = _reports_no_test(scratch, narrowed.command)
+    if is_empty and not code and not is_whole:
+        return _not_run(impact, f"`{one_line(check)}` runs none of them, so no test was run")
     learn_times(times_file(home, subject.repository), timings)
     failed = sorted(test for test, timing in timings.items() if timing.failed)
     others = sorted({*impact.tests} - {*narrowed.tests})
@@ -124,6 +128,13 @@ def _timings(subject: Subject, scratch: Path) -> dict[str, Timing]:
         with suppress(BadValue):  # the exit code is the verdict, and a report only adds to it
             timings |= timings_in(report, tests, subject.tree.root)
     return timings
+
+
+def _reports_no_test(scratch: Path, command: str) -> bool:
+    """Whether the runners found nothing to run, as when `-m` deselects the picked tests."""
+    reports = [path.read_bytes() for path in scratch.glob("junit.*") if path.is_file()]
+    is_reported = bool(reports) and not re.search(r"\b(?:jest|mocha|unittest|go|cargo) ", command)
+    return is_reported and not any(b"<testcase" in report for report in reports)
 
 
 def _with_run(impact: Impact, run: TestRun, *, differs: bool) -> Impact:
