@@ -99,6 +99,10 @@ class History:
         """Make a content of the resumed run available to git, and tell whether that worked."""
         return False
 
+    def edits_between_tries(self, step: str) -> list[Transition]:
+        """List what a person surely changed while the step stood still, each rebuilt for git."""
+        return []
+
     def was_changed_in_sessions(self, left: tuple[str | None, str | None]) -> bool:
         """Tell whether `runs open` has recorded every change since that content and HEAD."""
         return False

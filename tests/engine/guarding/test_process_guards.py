@@ -147,6 +147,22 @@ def test_only_the_calls_own_commits_are_judged_on_a_resume_too(box):
 
 
 @pytest.mark.slow
+def test_what_a_person_commits_before_a_resume_is_not_the_writers(box):
+    box.git("switch", "-qc", "claude/work")
+    script = f"test -e n || {{ touch n; {SPOIL}; exit 1; }}; echo done"
+    box.one_call(script, workspace=WRITES, guards=True, max_guard_repairs=0)
+    box.run(code=1)
+    box.files({"x": "", (theirs := ".claude/skills/theirs/SKILL.md"): skill("theirs", HIDDEN)})
+    box.git("add", theirs)
+    box.git("commit", "-qm", "Theirs")
+    for flags in (["--allow-dirty"], []):
+        (check,) = box.cli("runs", "resume", "last", "--json", *flags, code=1).call["guards"]
+        assert [(issue["rule"], issue["file"]) for issue in check["issues"]] == [
+            ("hidden-text", GOOD)
+        ]
+
+
+@pytest.mark.slow
 def test_a_goals_retry_does_not_take_refused_work_for_old(box):
     spoil = f"test -e work.txt || {{ touch work.txt; {SPOIL}; git commit -qam Spoil; }}"
     shell_goals(box, spoil, roles={"implement": {"guards": True}})

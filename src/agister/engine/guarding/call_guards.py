@@ -66,8 +66,11 @@ class CallGuards:
             subject = subject_of(self._run, self._work)
             of_files = [name for name in names if name != "commits"]
             before, head = self._since
-            found = issues_of_change(of_files, subject, workspace.objects, before, content)
-            if "commits" in names and workspace.head not in (head, None):
+            edits = self._run.history.edits_between_tries(self._step)
+            found = issues_of_change(of_files, subject, workspace.objects, before, content, edits)
+            # A goal commits its agent's work itself, so a repair of the name would be wasted.
+            is_in_goal = {"goal", "invocation"} <= self._run.request.metadata.keys()
+            if "commits" in names and not is_in_goal and workspace.head not in (head, None):
                 found.new.extend(("commits", each) for each in issues_of_commits(subject, head))
             return found
         except RunError:

@@ -1,6 +1,6 @@
 """Tell the issues that a change brought in from those that were there before it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -8,6 +8,7 @@ from agister.guards.report import Issue
 from agister.guards.running import after_rename, issues_beyond, run_guard, without_ignored
 from agister.guards.subject import Subject
 from agister.guards.tree import KINDS, StoredFile, Tree
+from agister.record.model import Transition
 from agister.worktree.git import split_paths
 from agister.worktree.objects import Borrowed, Objects, TreeChange
 
@@ -18,17 +19,33 @@ class Found(NamedTuple):
 
 
 def issues_of_change(
-    names: Iterable[str], subject: Subject, objects: Objects, before: str, after: str
+    names: Iterable[str],
+    subject: Subject,
+    objects: Objects,
+    before: str,
+    after: str,
+    edits: Sequence[Transition],
 ) -> Found:
-    """Run guards on the disk, which holds `after`. Only one with issues is run on `before` too."""
+    """Run guards on the disk, which holds `after`. Only one with issues is run on `before` too.
+
+    What a person's `edits` brought in on the way counts as there before.
+    """
     found = {name: issues for name in names if (issues := run_guard(name, subject).issues)}
     if not found:
         return Found([], 0)
-    undone = subject._replace(tree=_undone(subject.tree, objects, objects.changes(after, before)))
+
+    def issues_at(name: str, content: str) -> list[Issue]:
+        if content == after:
+            return found[name]
+        tree = _undone(subject.tree, objects, objects.changes(after, content))
+        return run_guard(name, subject._replace(tree=tree)).issues
+
     renamed = _renames(objects, before, after)
     new = []
     for name, issues in found.items():
-        earlier = issues if before == after else run_guard(name, undone).issues
+        earlier = [*issues_at(name, before)]
+        for edit in edits:
+            earlier += issues_beyond(issues_at(name, edit.after), issues_at(name, edit.before))
         moved = [after_rename(issue, renamed) for issue in earlier]
         new += [(name, issue) for issue in issues_beyond(issues, moved)]
     return Found(new, sum(map(len, found.values())) - len(new))

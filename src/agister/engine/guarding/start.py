@@ -19,21 +19,25 @@ def start_of_change(run: RunContext, before: str | None, last_try: EarlierCall |
     workspace = run.workspace
     if commit := run.request.guards_since:
         return Start(workspace.content.of_commit(commit), commit)
-    if last_try and run.history.rebuild((start := _start_of(last_try.call)).content):
+    if last_try and run.history.rebuild(
+        (start := _start_of(last_try.call, workspace.head)).content
+    ):
         return start
     continued = _continued_runs(run)
     if continued and (call := continued[-1].record.calls[0]).status != "completed":
-        start = _start_of(call)
+        start = _start_of(call, workspace.head)
         if Trees(workspace, continued).rebuild(start.content):
             return start
     assert before  # admission has required git
     return Start(before, workspace.head)
 
 
-def _start_of(call: Call) -> Start:
+def _start_of(call: Call, head: str | None) -> Start:
+    start = Start(call.content.before or "", call.head)
     if call.guards:
-        return Start(call.guards[0].since, call.guards[0].since_head)
-    return Start(call.content.before or "", call.head)
+        start = Start(call.guards[0].since, call.guards[0].since_head)
+    # If HEAD has moved, a person may have committed, and the fix would put an agent's name on that.
+    return start if head == (call.head_after or call.head) else Start(start.content, head)
 
 
 def _continued_runs(run: RunContext) -> list[RunFolder]:

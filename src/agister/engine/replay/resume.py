@@ -282,6 +282,14 @@ class ResumeHistory(History):
     def rebuild(self, content: str | None) -> bool:
         return content is not None and self._trees is not None and self._trees.rebuild(content)
 
+    def edits_between_tries(self, step: str) -> list[Transition]:
+        tries = (c for record in self._records for c in record.calls if c.step == step and c.turns)
+        ends = {call.content.after for call in tries}
+        if None in ends:  # a killed agent's last changes cannot be told from a person's
+            return []
+        edits = (t for t in self._recorder.record.transitions if not t.own and t.before in ends)
+        return [edit for edit in edits if self.rebuild(edit.before) and self.rebuild(edit.after)]
+
     def is_shared(self, call: Call) -> bool:
         own = (None, *(record.run_id for record in self._records))
         return bool(self._request.shares) and call.made_by not in own
