@@ -14,7 +14,7 @@ from support.delivery.gate import gate, ruled, set_up, work
 from support.delivery.goals import hook, shell_goals
 from support.delivery.publishing import candidate, judged
 from support.delivery.syncing import published, synced
-from support.delivery.worker import stored, turns, worked
+from support.delivery.worker import add, retried, stored, turns, worked
 
 AS_AGENT = {"guards.yaml": {"commits": {"as_agent": True}}}
 GUARD = f"{shlex.quote(sys.executable)} -m agister guard commits"
@@ -93,6 +93,37 @@ def test_a_goal_names_its_agent_also_in_the_agents_own_commit_and_after_a_rebase
     assert box.git("log", "-1", "--format=%B").count("Agister-Run:") == 1
     assert "gpgsig" in box.git("cat-file", "commit", "main")
     assert set(box.note("keys").splitlines()) == {"Test <test@example.com>"}
+
+
+@pytest.mark.slow
+def test_a_commit_credits_all_whose_work_it_holds_and_nobody_else(box):
+    def credited():
+        rows = (row.split(": ") for row in trailers(box, stored(box, goal_id)["branch"]))
+        return [value for key, value in rows if key in ("Agister-Agent", "Co-authored-by")]
+
+    box.agent("first", "seq 9 > big; touch refused; echo done")
+    box.agent("idle", "echo done")
+    steps = [
+        {"node": n, "ask": "Do.", "agent": n, "access": "read-write"} for n in ("first", "idle")
+    ]
+    box.settings(AS_AGENT | {"workflows/w.yaml": {"steps": steps}})
+    mend = "git rm -qf refused; git commit -qm Mine; exit 1"
+    shell_goals(box, mend, roles={"implement": {"guards": True}})
+    hook(box, "pre-commit", "test ! -e refused")
+    goal_id = add(box, "Do the work.", "--workflow", "w")
+    box.cli("goals", "work", code=1)
+    worktree = stored(box, goal_id)["worktree"]
+    box.git("commit", "-qm", "His", "--allow-empty", "--author=Bob <b@a.test>", cwd=worktree)
+    (box.notes / "implement.sh").write_text("echo $ROUND > big; git commit -qam Again")
+
+    assert retried(box)["status"] == "review"  # with no repair for the name in "Again"
+    assert credited() == ["Bob <b@a.test>", "first", "player"]
+
+    box.commit({"big": "theirs"})
+    box.cli("goals", "accept", "last", code=None)
+    box.cli("goals", "work")
+    assert stored(box, goal_id)["rounds"][-1]["kind"] == "conflict"
+    assert credited() == ["Bob <b@a.test>", "first", "player"]
 
 
 @pytest.mark.slow

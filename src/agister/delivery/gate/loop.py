@@ -216,8 +216,9 @@ class _GateStep:
         message = "\n".join([subject, "", f"Agister-Run: {record.run_id}", *trailers])
         by, timeout = f"run {record.run_id}", self._workflows.commit_timeout
         self._uncommitted_runs.append(record)
+        advice = [run.run_id for run in self._summary.runs if run.role == "advisor"]
         credit = attribution_for(
-            self._checkout.root, self._ready.commit_rules, self._uncommitted_runs
+            self._checkout.root, self._ready.commit_rules, self._uncommitted_runs, advice
         )
         commit = self._checkout.commit(files, message, by, timeout, credit)
         self._uncommitted_runs = []

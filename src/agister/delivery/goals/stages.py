@@ -9,13 +9,18 @@ from agister.common.exact_text import readable
 from agister.common.processes.blocking import Stopped, stopping_when
 from agister.delivery.commits import HookRefusal, usable_message
 from agister.delivery.forge.outgoing import without_actions
-from agister.delivery.git import GIT_TIMEOUT
-from agister.delivery.goals.git.attribution import attribution_of, require_name_for_branch
+from agister.delivery.git import GIT_TIMEOUT, head_of
+from agister.delivery.goals.git.attribution import (
+    attribution_of,
+    commits_between_runs,
+    require_name_for_branch,
+    writers_since_last_commit,
+)
 from agister.delivery.goals.git.branch import changed_between, other_checkouts
 from agister.delivery.goals.git.candidate import commit_candidate, messages_to_redo
 from agister.delivery.goals.git.fast_forward import undo_unfinished
 from agister.delivery.goals.git.merge import merge_accepted
-from agister.delivery.goals.git.rebase import conflict_markers, rebase_on_target
+from agister.delivery.goals.git.rebase import conflict_markers, is_unresolved, rebase_on_target
 from agister.delivery.goals.model import STATUSES, WORKFLOW, Finding, Goal, Invocation, Verdict
 from agister.delivery.goals.runs.binding_inputs import check_inputs
 from agister.delivery.goals.runs.invoker import Job
@@ -28,6 +33,7 @@ from agister.delivery.goals.verification import GoalVerifier
 from agister.delivery.goals.worker_state import Halt, LockedGoal
 from agister.delivery.goals.workflow import stands_in
 from agister.delivery.goals.worktree_setup import Preparation
+from agister.delivery.provenance.attribution import Attribution
 from agister.engine.isolation.environment import agent_env
 from agister.plan.documents.roles import role_at
 from agister.record.model import Record
@@ -139,9 +145,10 @@ class Stage:
             return True
         self._claimed.halt_if_stopped()
         writers = _writers_of_next_candidate(self._claimed.goal)
-        by = attribution_of(self._claimed.goal, self._claimed.home, writers or None)
+        by = attribution_of(self._claimed.goal, self._claimed.home)
         onto = self._start_of_agents_commits(writers, is_attributed=by is not None)
         timeout = self._settings.processes["implement"].timeout or GIT_TIMEOUT
+        by = by and self._narrowed(by, writers, onto)
         goal = self._claimed.goal
         try:
             commit = commit_candidate(goal, _message(goal), timeout=timeout, onto=onto, by=by)
@@ -160,6 +167,16 @@ class Stage:
         with self._claimed.change() as goal:
             goal.round.commit = commit
         return True
+
+    def _narrowed(
+        self, by: Attribution, writers: list[Invocation], onto: str | None
+    ) -> Attribution:
+        """Credit only the work that the next candidate adds, unless it replaces a conflict's."""
+        goal = self._claimed.goal
+        if not is_unresolved(goal, onto or head_of(goal.root)):
+            by = attribution_of(goal, self._claimed.home, writers_since_last_commit(goal)) or by
+        folded = commits_between_runs(goal.root, self._records(writers)) if onto else ()
+        return by.in_place_of(goal.root, list(folded))
 
     def _records(self, invocations: Iterable[Invocation]) -> Iterator[Record]:
         store = self._claimed.runs

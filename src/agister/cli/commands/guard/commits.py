@@ -37,7 +37,9 @@ def run(args: Arguments) -> int:
     if args.inventory:
         from agister.delivery.provenance.inventory import inventory_lines, take_inventory
 
-        inventory = take_inventory(args.directory, args.home_dir, rules, args.limit or _LIMIT)
+        inventory = take_inventory(
+            args.directory.absolute(), args.home_dir, rules, args.limit or _LIMIT
+        )
         return print_guard(inventory, args, inventory_lines(inventory))
     if args.config:
         report = guard.check_config(repository, rules, args.branch)

@@ -8,7 +8,7 @@ from agister.delivery.commits import commit_with_hooks
 from agister.delivery.git import GIT_TIMEOUT, git, git_path, head_of, uncommitted
 from agister.delivery.goals.git import branch
 from agister.delivery.goals.git.ignored_files import refuse_committed_copies
-from agister.delivery.goals.git.rebase import conflict_markers, conflicts_in
+from agister.delivery.goals.git.rebase import is_unresolved
 from agister.delivery.goals.git.state import locked
 from agister.delivery.goals.git.worktree import check_worktree, recover, stage_all, worktree_of
 from agister.delivery.goals.model import Goal
@@ -54,13 +54,15 @@ def commit_candidate(
             branch.keep_reachable(goal, head_of(root))
             git(root, "reset", "-q", "--soft", onto)
         head = head_of(root)
+        amend = is_unresolved(goal, head)
+        if by and amend:
+            by = by.in_place_of(root, [head])
         commit_with_hooks(
             root,
             lambda: stage_all(goal, root),
             message,
             timeout=timeout,
-            # A commit with conflict markers is replaced, so that the target's history never has it.
-            amend=bool(conflicts_in(goal, head) or conflict_markers(goal, head)),
+            amend=amend,
             hooks=missing_hooks(goal, root),
             by=by,
         )

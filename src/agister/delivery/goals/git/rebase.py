@@ -122,6 +122,8 @@ def _replay(
         arguments = ("rev-list", "--reverse", "--no-commit-header", "--format=%B", f"{fork}..{old}")
         message = os.fsencode(merge.message) if merge else git(root, *arguments, "--").strip()
         message = message or os.fsencode(goal.title)
+        if by and not merge:
+            by = by.in_place_of(root, line(git(root, "rev-list", f"{fork}..{old}", "--")).split())
         commit = _commit_tree(root, tree, merge.parents if merge else (base,), message, by)
     if conflicts:
         write_paths(goal, f"conflicts-{commit}", conflicts)
@@ -181,6 +183,11 @@ def conflict_markers(goal: Goal, commit: str) -> list[str]:
     options = ("--text", "--diff-filter=d", f"-G{_MARKER}")
     touched = branch.changed_between(goal, base, commit, *options)
     return [path for path in touched if _has_marker(goal, commit, path)]
+
+
+def is_unresolved(goal: Goal, commit: str) -> bool:
+    """Whether the next candidate replaces this commit, so that no history has its conflict."""
+    return bool(conflicts_in(goal, commit) or conflict_markers(goal, commit))
 
 
 def _has_marker(goal: Goal, commit: str, path: str) -> bool:
