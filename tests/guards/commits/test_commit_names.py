@@ -172,3 +172,19 @@ def test_bad_usage_is_refused(box):
     for commits in ({"agent_name": "Ann <a@a.test>"}, {"agent_name": "Ann", "humans": ["ann"]}):
         box.settings({"guards.yaml": {"commits": commits}})
         assert "agent_name" in box.cli("guard", "commits", code=64).err
+
+
+def test_the_fix_spares_earlier_commits_and_works_when_dirty_and_signed_by_gnupg(box):
+    # GnuPG has a key only for the operator.
+    sign = 'cat >/dev/null; echo x; printf "\\n[GNUPG:] SIG_CREATED " >&2'
+    box.program("gpg", f'case $3 in "<test@"* | "Test <"*) {sign};; *) exit 2;; esac')
+    box.git("switch", "-qc", "claude/work")
+    right = commit(box, "Codex")
+    box.git("config", "commit.gpgSign", "true")
+    box.commit({"a": "1"})
+    box.files({"a": "2"})
+
+    assert shell(box, advised(guard(box, code=1))).returncode == 0
+
+    assert authors(guard(box)) == ["Codex", "claude agent"]
+    assert (box.git("rev-parse", "HEAD^"), (box.repo / "a").read_text()) == (right, "2")

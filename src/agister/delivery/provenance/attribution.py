@@ -7,11 +7,10 @@ from typing import NamedTuple
 
 from agister.common.text import one_line
 from agister.delivery.git import git, require_identity
-from agister.guards.commits.history import Identity, identity_of
+from agister.guards.commits.history import Identity, finds_key_by_name, identity_of
 from agister.guards.commits.names import kind_of_name
 from agister.record.model import Call, Record, is_within
 from agister.settings.formats.guards.commits import CommitGuard
-from agister.worktree.git import line
 
 UNKNOWN = "not exposed by the runtime"
 AGENT_TRAILER = "Agister-Agent"
@@ -93,7 +92,8 @@ def attribution_for(
     writers = [writer for each in calls.values() for call in each for writer in _writers(call)]
     name = rules.agent_name or (_name_of(writers[-1]) if writers else "agister")
     runs = [run for run, each in calls.items() if each] or list(calls)
-    key = _key_of(root, operator)
+    own = f"{operator.name} <{operator.address}>"
+    key = {"user.signingKey": own} if finds_key_by_name(root) else {}
     return Attribution(name, operator, runs, list(dict.fromkeys(writers)), key, rules)
 
 
@@ -133,14 +133,3 @@ def _writers(call: Call) -> list[Writer]:
 def _name_of(writer: Writer) -> str:
     name = f"{writer.runtime} agent"
     return name if writer.agent == writer.runtime else f"{name} ({writer.agent})"
-
-
-def _key_of(root: Path, operator: Identity) -> dict[str, str]:
-    """With no key set, git asks GnuPG for the committer's by name, and the agent has none."""
-
-    def setting(name: str) -> str:
-        return line(git(root, "config", "--default=", "--get", name))
-
-    if setting("user.signingKey") or setting("gpg.format") == "ssh":
-        return {}
-    return {"user.signingKey": f"{operator.name} <{operator.address}>"}

@@ -2,6 +2,8 @@
 
 import shlex
 from collections.abc import Iterator, Sequence
+from itertools import dropwhile
+from pathlib import Path
 
 from msgspec import field
 
@@ -45,7 +47,8 @@ def check_config(
         return _not_an_agents(branch)
     found = {role: history.identity_of(repository.root, role) for role in _ROLES}
     identities = {role: identity for role, identity in found.items() if identity}
-    fix = f"if an agent commits, run `export {_variables(rules, branch)}` first; {_IF_PERSON}"
+    command = f"{_naming_of_key(repository.root)}export {_variables(rules, branch)}"
+    fix = f"if an agent commits, run `{command}` first; {_IF_PERSON}"
     issues = list(_name_issues(rules, f"the next commit on {branch}", identities, fix))
     if len(identities) < len(_ROLES):
         fix = "set user.name and user.email in git's settings, with your own address"
@@ -96,7 +99,7 @@ def check_tips(
             fix = "fetch the base branch with its whole history, or give a range that names a start"
             issues.append(NO_BASE.at("", 0, message, fix))
             continue
-        fix = _rewriting(rules, tip.branch, history.start_of(root, commits))
+        fix = _rewriting(root, rules, tip.branch, commits)
         for commit in commits:
             if commit.commit not in checked:
                 issues += _commit_issues(rules, tip.branch, commit, fix)
@@ -143,13 +146,31 @@ def _name_issues(
             yield UNNAMED.at("", 0, f"{has}, which names no agent", fix)
 
 
-def _rewriting(rules: CommitGuard, branch: str, start: str | None) -> str:
+def _rewriting(root: Path, rules: CommitGuard, branch: str, commits: list[Commit]) -> str:
+    """Word the fix. It leaves the commits before the first wrong one, which may be pushed."""
+    rest = list(dropwhile(lambda each: not any(_commit_issues(rules, branch, each, "")), commits))
+    if not rest:
+        return ""
+    start = history.start_of(root, rest) or history.start_of(root, commits)
     variables = _variables(rules, branch)
     if start is None:
         return f"if an agent wrote it, commit it again with {variables}; {_IF_PERSON}"
     amend = "git commit -q --amend --no-edit --allow-empty --reset-author"
-    command = f"`{variables} git rebase --rebase-merges --exec '{amend}' {start[:12]}`"
+    rebase = f"git rebase --autostash --rebase-merges --exec '{amend}' {start[:12]}"
+    command = f"`{_naming_of_key(root)}{variables} {rebase}`"
     return f"if an agent wrote all since {start[:12]}, run {command} there; {_IF_PERSON}"
+
+
+def _naming_of_key(root: Path) -> str:
+    """Return the start of a command line that lets git sign under another name, if it needs one."""
+    signs = git(root, "config", "--type=bool", "--default=false", "commit.gpgSign") == b"true\n"
+    if (
+        signs
+        and history.finds_key_by_name(root)
+        and (own := history.identity_of(root, "committer"))
+    ):
+        return f"git config user.signingKey {shlex.quote(f'<{own.address}>')} && "
+    return ""
 
 
 def _variables(rules: CommitGuard, branch: str) -> str:

@@ -69,6 +69,15 @@ def identity_of(root: Path, role: str) -> Identity | None:
     return Identity(name, rest.partition(">")[0])
 
 
+def finds_key_by_name(root: Path) -> bool:
+    """With no key set, git asks GnuPG for the committer's by name, and an agent has none."""
+
+    def setting(name: str) -> str:
+        return line(git(root, "config", "--default=", "--get", name))
+
+    return not setting("user.signingKey") and setting("gpg.format") != "ssh"
+
+
 def base_commits(root: Path, rules: CommitGuard, tip: Tip, *options: str) -> list[str]:
     """List the tips of all branches that are no agent's. Git does not record which is the base."""
     form = "--format=%(objectname) %(refname) %(symref)"
