@@ -134,9 +134,10 @@ def test_a_check_holds_in_another_clone_with_another_home_and_line_ends(box):
 
 @pytest.mark.slow
 def test_stale_and_missing_files_are_mended_as_advised_and_staged_ones_are_judged_alone(box):
-    box.commit(SMALL | {"llms.txt": "Mine.\n"})
+    box.commit({"llms.txt": "Mine.\n"})
     skipped = guard(box)
     assert skipped["status"] == "skipped"
+    box.files(SMALL)
     box.cli(*shlex.split(re.search("`agister (.*?)`", skipped["summary"])[1]))
     box.commit()
     box.files(WORKFLOW | {"agenticweb.md": None})
@@ -215,7 +216,7 @@ def test_the_rules_are_listed_anywhere_and_the_page_has_each(box):
     rules = guard(box, "--rules", cwd=box.notes)["rules"]
     documented = re.findall(r"(?m)^\| `([a-z-]+)` \| (error|warning) \|", page)
     assert [(rule["id"], rule["severity"]) for rule in rules if rule["reason"]] == documented
-    assert "--staged" in guard(box, "--apply", "--staged", code=64)["error"]["message"]
+    assert "--rules" in guard(box, "--apply", "--rules", code=64)["error"]["message"]
 
 
 def test_files_of_the_first_format_are_still_known_as_generated(box):
@@ -224,3 +225,14 @@ def test_files_of_the_first_format_are_still_known_as_generated(box):
     report = guard(box, "--apply")
     assert report["issues"] == []
     assert {change["action"] for change in report["changes"]} == {"updated"}
+
+
+@pytest.mark.slow
+def test_settings_ask_for_the_files_and_staged_sources_leave_a_draft_out(box):
+    box.commit(SMALL)
+    assert ("output-missing", MANIFEST) in found(guard(box, code=1))
+    box.files(WORKFLOW | {"llms.txt": "Mine, and not staged.\n"})
+    assert guard(box, "--apply", "--staged")["counts"]["workflows"] == 0
+    assert (box.repo / "llms.txt").read_text() == "Mine, and not staged.\n"
+    box.git("add", ".", ":!.agister")
+    assert guard(box, "--staged")["status"] == "pass"

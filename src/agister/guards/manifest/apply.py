@@ -9,21 +9,32 @@ from msgspec import structs
 from agister.common.errors import AgisterError, path_trouble
 from agister.common.files import digest, hex_of, write_atomically
 from agister.guards.manifest.guard import Change, ManifestReport, report_on
+from agister.guards.manifest.model import FILES
 from agister.guards.manifest.outputs import Output, outputs_of
 from agister.guards.manifest.sources import Sources
 from agister.guards.subject import Subject
-from agister.guards.tree import worktree_files
+from agister.guards.tree import Tree, worktree_files
 
 
 def apply(subject: Subject, *, force: bool) -> ManifestReport:
     """Write what is missing or stale, and report on the result. `force` replaces edits too."""
+    subject = _with_outputs_on_disk(subject)
     _, outputs = outputs_of(subject, Sources(subject.tree))
     try:
         changes = [change for output in outputs if (change := _write(subject, output, force))]
     except OSError as error:
         raise AgisterError(f"the manifest cannot be written: {path_trouble(error)}") from None
-    report = report_on(subject._replace(tree=worktree_files(subject.tree.root)))
+    report = report_on(_with_outputs_on_disk(subject))
     return structs.replace(report, changes=changes)
+
+
+def _with_outputs_on_disk(subject: Subject) -> Subject:
+    """The sources may be the staged ones, but what would be overwritten is in the worktree."""
+    tree, disk = subject.tree, worktree_files(subject.tree.root)
+    paths = tree.files.difference(FILES) | disk.files.intersection(FILES)
+    stored = {path: file for path, file in tree.stored.items() if path not in FILES}
+    stored |= {path: file for path, file in disk.stored.items() if path in FILES}
+    return subject._replace(tree=Tree(tree.root, paths, stored))
 
 
 def _write(subject: Subject, output: Output, force: bool) -> Change | None:

@@ -15,6 +15,7 @@ from agister.guards.manifest.render import manifest_schema
 from agister.guards.manifest.sources import Sources
 from agister.guards.report import Issue, Report, status_of
 from agister.guards.subject import Subject
+from agister.settings.formats.guards.manifest import ManifestGuard
 
 RULES = rules.RULES
 REPORT_SCHEMA = "agister.guard.manifest/v1"
@@ -41,7 +42,8 @@ class ManifestReport(Report, kw_only=True):
 
 
 def check(subject: Subject) -> ManifestReport:
-    if all(found.origin == "foreign" for found in found_in(subject.tree).values()):
+    is_unwritten = all(found.origin == "foreign" for found in found_in(subject.tree).values())
+    if is_unwritten and Sources(subject.tree).rules.manifest == ManifestGuard():
         summary = "no manifest yet; `agister guard manifest --apply` writes one"
         return ManifestReport(schema=REPORT_SCHEMA, status="skipped", summary=summary, issues=[])
     return report_on(subject)
@@ -80,7 +82,7 @@ def _issues(output: Output) -> Iterator[Issue]:
         case "missing":
             yield rules.MISSING.at(path, 0, "is missing", f"{_APPLY}, and add the file to git")
         case "stale":
-            fix = f"{_APPLY}, and stage it with its sources"
+            fix = f"{_APPLY}, and stage it with its sources; add --staged to use only staged ones"
             yield rules.STALE.at(path, line, "is out of date", fix)
         case "edited":
             message = "was changed after it was generated, by an edit or a merge"

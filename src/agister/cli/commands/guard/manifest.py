@@ -17,11 +17,8 @@ def add_arguments(parser: Parser) -> None:
 def run(args: Arguments) -> int:
     if args.force and not args.apply:
         raise AgisterError("--force only changes what --apply does", "pass both")
-    if args.apply and (args.rules or args.staged or args.staged_before):
-        other = "--rules" if args.rules else "--staged"
-        raise AgisterError(
-            f"--apply writes to the worktree, and cannot go with {other}", "pass one"
-        )
+    if args.apply and args.rules:
+        raise AgisterError("--apply writes to the worktree, and cannot go with --rules", "pass one")
     if args.rules:
         rows = table((rule.id, rule.severity, rule.reason) for rule in RULES)
         print_report({"schema": "agister.guard.rules/v1", "rules": RULES}, rows, as_json=args.json)

@@ -24,8 +24,6 @@ def subject_of(args: Arguments, *, every_guard: bool = False) -> "Subject":
     given = vars(args)
     args.dir = given.get("dir") or given.get("dir_before")
     staged = bool(given.get("staged") or given.get("staged_before"))
-    if staged and given.get("apply"):
-        raise AgisterError("--apply writes the worktree, not the index", "leave out --staged")
     if given.get("new") and not every_guard:
         raise AgisterError("--new goes with all the guards", "leave out the guard's name")
     return subject_in(args.directory, args.home_dir, staged=staged)

@@ -21,10 +21,14 @@ def run(args: Arguments) -> int:
 
     if args.force and not args.apply:
         raise AgisterError("--force changes nothing by itself", "add --apply")
+    if args.apply and (args.staged or args.staged_before):
+        raise AgisterError("--apply writes the worktree, not the index", "leave out --staged")
     changes = apply_mirrors(subject_of(args), force=args.force) if args.apply else []
     subject = subject_of(args)
     report = structs.replace(without_ignored(check(subject), subject), changes=tuple(changes))
     lines = [f"{mirror.path} mirrors {mirror.canonical}" for mirror in report.mirrors]
+    if args.apply and report.skills and not report.mirrors:
+        lines.append("no mirror yet; name one, such as .agents/skills, in `skills.mirrors`")
     for change in changes:
         saved = f" (saved as {change.saved})" if change.saved else ""
         lines.append(f"{change.action} {change.path}{saved}")
