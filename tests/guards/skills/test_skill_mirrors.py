@@ -93,7 +93,7 @@ def test_a_declared_mirror_is_made_and_follows_edits_that_were_never_committed(b
 
 
 @pytest.mark.slow
-def test_with_no_settings_folders_that_were_never_equal_give_no_error(box):
+def test_with_no_settings_folders_that_are_adapted_to_their_cli_give_no_error(box):
     assert guard(box)["status"] == "skipped"
     box.commit(
         {
@@ -191,3 +191,16 @@ def test_a_filter_a_submodule_and_canonical_links_do_not_pass_for_hand_edits(box
     report = guard(box, "--apply")
     assert changed(report) == {"a/b.dat": "updated", "a/guide.md": "updated"}
     assert found(report) == {}
+
+
+@pytest.mark.slow
+def test_with_no_settings_an_empty_folder_is_filled_and_its_drift_is_an_error(box):
+    box.files({f"{OURS}/{name}/SKILL.md": skill(name) for name in "ab"})
+    assert "no mirror yet" in box.cli("guard", "skills", "--apply").out
+    (box.repo / THEIRS).mkdir(parents=True)
+    assert changed(guard(box, "--apply")) == {"a/SKILL.md": "added", "b/SKILL.md": "added"}
+    box.files({f"{THEIRS}/a/SKILL.md": skill("a", "Mine."), f"{THEIRS}/b/SKILL.md": None})
+    assert found(guard(box, code=1)) == {
+        "a/SKILL.md": "mirror-edited",
+        "b/SKILL.md": "mirror-missing",
+    }

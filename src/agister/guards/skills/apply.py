@@ -8,12 +8,14 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from msgspec import structs
+
 from agister.common.errors import AgisterError, BadValue, reason
 from agister.common.files import sync_folder, write_atomically
 from agister.guards.skills.files import with_parents
 from agister.guards.skills.guard import Change
 from agister.guards.skills.history import copy_digest, note_written, read_written
-from agister.guards.skills.layout import families_of
+from agister.guards.skills.layout import CLI_FOLDERS, families_of
 from agister.guards.skills.mirrors import BY_HAND, Difference, Mirror, mirrors_of
 from agister.guards.subject import Subject
 from agister.guards.tree import Tree
@@ -27,7 +29,7 @@ def apply_mirrors(subject: Subject, *, force: bool) -> list[Change]:
     subject = subject._replace(tree=_with_ignored_copies(subject))
     writer = _Writer(subject)
     try:
-        for mirror in mirrors_of(subject):
+        for mirror in [*mirrors_of(subject), *_empty_mirrors(subject)]:
             writer.digests |= mirror.equal
             # Removals go first: a file may have become a folder, or changed only its letter case.
             for difference in sorted(mirror.differences, key=lambda d: d.source is not None):
@@ -39,6 +41,18 @@ def apply_mirrors(subject: Subject, *, force: bool) -> list[Change]:
         if kept := {p: d for p, d in writer.digests.items() if (subject.tree.root / p).is_file()}:
             note_written(subject.repository, kept)
     return writer.changes
+
+
+def _empty_mirrors(subject: Subject) -> list[Mirror]:
+    """Take a CLI's empty folder as the wish for a mirror. Git does not list one."""
+    tree, given = subject.tree, subject.rules.skills
+    places = {folder: tree.root / folder for folder in CLI_FOLDERS}
+    empty = [f for f, place in places.items() if place.is_dir() and not any(place.iterdir())]
+    families = families_of(tree, given) if empty and given.mirrors is None else []
+    if not families or not (families[0].is_declared or families[0].canonical in CLI_FOLDERS):
+        return []
+    skills = structs.replace(given, canonical=families[0].canonical, mirrors=empty)
+    return mirrors_of(subject._replace(rules=structs.replace(subject.rules, skills=skills)))
 
 
 def _is_due(mirror: Mirror, difference: Difference, listed: Tree, force: bool) -> bool:

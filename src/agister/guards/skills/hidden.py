@@ -29,7 +29,7 @@ def hidden_issues(path: str, text: str) -> Iterator[Issue]:
             unicodedata.bidirectional(c) in ("R", "AL") for c in _seen(line)
         )
         odd = [run for run in runs if not _is_spelling(run, has_rtl)]
-        if hiding := [run for run in odd if _hides_text(run[0])]:
+        if hiding := [run for run in odd if _hides_text(run[0]) or _disguises(run, has_rtl)]:
             message = f"invisible characters hide or reorder text ({_named(hiding[0][0])})"
             yield HIDDEN.at(path, number, message, _fix(hiding[0]))
         elif odd:
@@ -58,6 +58,14 @@ def _hides_text(run: str) -> bool:
     blanks = re.sub(f"[{_CONTROLS}]", "", run)
     selectors = set(re.findall(f"[{_SELECTORS}]", run))
     return len(selectors) > 2 or (len(blanks) >= _LONG_RUN and len(set(blanks)) > 1)
+
+
+def _disguises(run: re.Match[str], has_rtl: bool) -> bool:
+    """Whether it splits a Latin word, or sets a direction in a line with no need for one."""
+    around = run.string[max(run.start() - 1, 0) : run.end() + 1]
+    if re.fullmatch("[A-Za-z][\u200b-\u200d\u2060\ufeff]+[A-Za-z]", around):
+        return True
+    return not has_rtl and bool(re.search("[\u202a-\u202e\u2066-\u2069]", run[0]))
 
 
 def _named(run: str) -> str:

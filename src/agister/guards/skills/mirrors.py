@@ -1,6 +1,8 @@
 """Compare each mirror with its canonical tree."""
 
+import os
 import posixpath
+import re
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
@@ -22,6 +24,7 @@ from agister.settings.skills.folder import MAX_BYTES
 # `stale` and `removed` were in the canonical tree once. `edited` and `extra` never were.
 State = Literal["missing", "stale", "removed", "mode", "edited", "extra"]
 BY_HAND = ("edited", "extra")
+_ONE_CLI = re.compile(rb"(?i)claude|codex|openai|gemini|copilot|opencode|cursor|windsurf|\.agents/")
 
 
 class Difference(NamedTuple):
@@ -34,7 +37,7 @@ class Difference(NamedTuple):
 class Mirror(NamedTuple):
     canonical: str
     folder: str
-    is_sure: bool  # it is declared, or a commit has it equal to the canonical tree
+    is_sure: bool  # it is declared, was once equal, or shows no sign of being adapted
     has_links: bool  # its skills are links to the canonical ones
     differences: list[Difference]
     equal: dict[str, str]  # the digest of each copy that is up to date, by its path
@@ -56,6 +59,10 @@ def mirrors_of(subject: Subject) -> list[Mirror]:
             is_sure = family.is_declared or not differences or history.was_equal(folder)
             if shared := names_in(tree, folder) & names_in(tree, family.canonical):
                 has_links = all(tree.kind(f"{folder}/{name}") == "link" for name in shared)
+                if not is_sure:
+                    own = names_in(tree, folder) - shared  # skills for this CLI alone
+                    differences = [d for d in differences if not _is_extra_in(own, d)]
+                    is_sure = not any(_is_adapted(tree, folder, d) for d in differences)
             elif is_sure:
                 has_links = False
             else:
@@ -63,6 +70,22 @@ def mirrors_of(subject: Subject) -> list[Mirror]:
             equal = comparison.equal
             mirrors.append(Mirror(family.canonical, folder, is_sure, has_links, differences, equal))
     return mirrors
+
+
+def _is_extra_in(skills: set[str], difference: Difference) -> bool:
+    return difference.state == "extra" and difference.name.partition("/")[0] in skills
+
+
+def _is_adapted(tree: Tree, folder: str, difference: Difference) -> bool:
+    """Whether a file that only one side has, or a line that differs, names an agent CLI."""
+    if difference.state != "edited" or difference.source is None:
+        return bool(_ONE_CLI.search(os.fsencode(difference.name.partition("/")[2])))
+    try:
+        paths = (difference.source, f"{folder}/{difference.name}")
+        one, other = (set(tree.read(path, MAX_BYTES).splitlines()) for path in paths)
+    except BadValue:
+        return False
+    return any(map(_ONE_CLI.search, one ^ other))
 
 
 class _Comparison:

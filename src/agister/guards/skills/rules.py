@@ -20,7 +20,7 @@ DUPLICATE = Rule(
 NOT_READ = Rule("skill-file-unread", "warning", "A file that cannot be read is not checked.")
 HIDDEN = Rule("hidden-text", "error", "A model reads what the person who reviews it cannot see.")
 INVISIBLE = Rule("invisible-character", "warning", "It can break a command, or disguise a word.")
-SECRET = Rule("secret", "error", "A skill is committed, copied and sent to a model.")
+SECRET = Rule("secret", "error", "The file is committed, copied and sent to a model.")
 POSSIBLE_SECRET = Rule("possible-secret", "warning", "It looks generated, but may be an example.")
 
 RULES = (
