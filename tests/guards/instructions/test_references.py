@@ -1,5 +1,8 @@
 """The paths, targets and scripts that instructions name."""
 
+import random
+import string
+
 import pytest
 
 PROJECT = {
@@ -59,6 +62,17 @@ CASES = [
     ("```sh\ngit clone x\nmake theirs\n```", None),
     ("Run `pytest src/app/test_auth.py` and `./server`.", None),
     ("@README.md", None),
+    ("Logs go to `src/logs/app.json`. Never commit `src/keys.json`.", None),
+    ("Each package has a `src/index.ts`. Overrides belong in `docs/private.md`.", None),
+    ("Leave `src/app/api_pb2.py`, which is built by protoc.", None),
+    ("Inside the container, run `make shell`. Try `make TARGET` or `npm run env`.", None),
+    ("Records are `docs/adr/0001-title.md` and `docs/v1.2.3.md`.", None),
+    ("Be brief.\U000e0041\U000e0042", "hidden-text"),
+    (
+        "The key is ghp_"
+        + "".join(random.Random(36).choices(string.ascii_letters + string.digits, k=36)),
+        "secret",
+    ),
     ("The `entry\npoint` is\nin `src/app/cor.py`.", PATH),
     ("Never edit src/app/schema.py by hand.", PATH),
     ("| Part | File |\n|-|-|\n| Views | `src/views/` |", PATH),
@@ -92,6 +106,7 @@ def test_only_what_is_surely_missing_is_an_error(box):
         if rule:
             expected.append(("AGENTS.md", text.count("\n") - 1 - paragraph.endswith("```"), rule))
     box.files({**PROJECT, "AGENTS.md": ("\ufeff" + text).replace("\n", "\r\n").encode()})
+    box.files({".agister/guards.yaml": "instructions: {max_lines: 999}"})
     assert found(box, code=1) == expected
 
 

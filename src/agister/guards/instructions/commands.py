@@ -128,7 +128,7 @@ def _package_script(program: str, words: list[str]) -> Iterator[tuple[Need, str,
         return
     is_run = words[0] in ("run", "run-script") and len(words) > 1
     name = words[1] if is_run else words[0]
-    if not _PLAIN.fullmatch(name):
+    if not _PLAIN.fullmatch(name) or name == "env":  # npm and yarn have that script built in
         return
     if program == "bun" and re.search(r"\.[cm]?[jt]sx?$", name):
         yield "program", name, folder

@@ -18,6 +18,8 @@ from agister.guards.instructions.reading import File, reached_from, read_files
 from agister.guards.instructions.references import reference_issues
 from agister.guards.instructions.size import cut_off_issues, size_issues
 from agister.guards.report import Issue, Report, status_of
+from agister.guards.skills.hidden import hidden_issues
+from agister.guards.skills.secrets import secret_issues
 from agister.guards.subject import Subject
 from agister.settings.formats.guards.instructions import InstructionFile
 
@@ -75,7 +77,7 @@ def check(subject: Subject) -> InstructionsReport:
         if distinct[file.real] is file or path in listed:
             shared = settings if path in found or path in listed else own
             limits = own.max_lines or shared.max_lines, own.max_bytes or shared.max_bytes
-            issues += [*size_issues(file, *limits), *_merge_markers(file)]
+            issues += [*size_issues(file, *limits), *_merge_markers(file), *_hidden(file)]
         if own.same_as and (source := files.get(_tidy(own.same_as))):
             issues = [old for old in issues if not _is_about_agreement(old, path)]
             issues += filter(None, [copy_issue(source, file, files)])
@@ -123,6 +125,12 @@ def _merge_markers(file: File) -> Iterator[Issue]:
         if line.startswith("<<<<<<< ") and number not in file.outline.fenced:
             fix = "keep one side, and delete the markers"
             yield rules.MERGE_MARKER.at(file.path, number, "holds an unfinished merge", fix)
+
+
+def _hidden(file: File) -> Iterator[Issue]:
+    """Every call reads these files, so what must not be in a skill must not be here."""
+    found = (*hidden_issues(file.path, file.text), *secret_issues(file.path, file.text))
+    return (issue for issue in found if issue.severity == "error")
 
 
 def _evidence(file: File, terms: list[str], files: dict[str, File]) -> FileEvidence:

@@ -1,6 +1,7 @@
 """The rules of `guard instructions`. Their ids are public."""
 
 from agister.guards.report import Rule
+from agister.guards.skills.rules import HIDDEN, SECRET
 
 MISSING_FILE = Rule("missing-file", "error", "guards.yaml requires an instruction file.")
 UNREADABLE = Rule("unreadable-file", "error", "An agent gets nothing, or garbled text.")
@@ -23,5 +24,5 @@ DOUBTFUL = Rule(
 RULES = (
     *(MISSING_FILE, UNREADABLE, OUTSIDE_LINK, MERGE_MARKER, MISSING_TERM),
     *(TOO_LONG, LONG_FILE, CUT_OFF, STALE_COPY, CONFLICT, MAY_DISAGREE),
-    *(MISSING_PATH, MISSING_TARGET, MISSING_SCRIPT, DOUBTFUL),
+    *(MISSING_PATH, MISSING_TARGET, MISSING_SCRIPT, DOUBTFUL, HIDDEN, SECRET),
 )

@@ -12,7 +12,7 @@ def _words(*choices: str) -> re.Pattern[str]:
 _EXAMPLE = r"e\.g\.?|eg|examples?|for instance|such as|like|suppose|imagine|hypothetical|bad|wrong"
 _ELSEWHERE = (
     r"(?:upstream|downstream|sibling|(?:an)?other|separate) (?:repo\w*|projects?)|"
-    r"upstream(?! \w)|"
+    r"upstream(?! \w)|(?:inside|in|on) (?:the|a) (?:\w+ )?(?:container|server|host|vm)|"
     r"(?:consum|target|user|generated|scaffolded)[\w'\u2019]* (?:repo\w*|projects?|apps?)|"
     r"(?:the|in) (?!this |the |current |same |whole )[^\s]+ repo(?:sitory)?(?! root)"
 )
@@ -26,12 +26,14 @@ _NOT_HERE = _words(_EXAMPLE, _ELSEWHERE, _OTHER_TIME)
 _NOT_HERE_AFTER = _words(_ELSEWHERE, _OTHER_TIME)
 _DENIED = re.compile(
     r"(?i)(?:\b(?:no|not|never|avoid|without|instead of|rather than)|n['\u2019]t)"
-    r"(?: (?:use|using|run|running|call|add|have|an?|the))*\W*(?:or\W+)?$"
+    r"(?: (?:use|using|run|running|call|add|have|commit|check in|an?|the))*\W*(?:or\W+)?$"
 )
 _MADE_LATER = _words(
     r"(?:re)?(?:creat|generat|produc|writ|sav|stor|plac|nam)(?:e|es|ed|ing)|written|add|adding|"
     r"new|put|emits?|outputs?|copy|copied|becomes?|will|would|optional(?:ly)?|(?:git)?ignored|"
-    r"untracked|local(?:ly)?|at runtime|cached?|artifacts?"
+    r"untracked|local(?:ly)?|at runtime|cached?|artifacts?|(?:re)?built|compiled|served|"
+    r"(?:logs?|results|reports?|plans|notes|screenshots) (?:go|goes|land|end up)|belongs? in|"
+    r"(?:each|every) (?:\w+ ){1,2}(?:has|have|needs|gets|contains)"
 )
 _OTHER_LANGUAGE = re.compile(
     r"(?<![\w.-])(?:de|em|um|uma|para|el|la|los|una|en|le|les|une|dans|und|der|ein|eine|het|een|di)"
@@ -40,6 +42,7 @@ _OTHER_LANGUAGE = re.compile(
 _PLACEHOLDER = re.compile(
     r"(?i)(?<![a-z])(?:foo|bar|baz|qux|xx+|xyz|abc|yyyy|n{3,}|my|your|some|something|example|"
     r"name|new|specific|path/to)(?![a-z])|\.\.\.|…|"
+    r"(?<!\d)1\.2\.3\b|[/_-](?:title|topic|slug|description)\.\w+$|^(?-i:[A-Z_]+)$|"
     r"(?-i:(?<![A-Za-z])(?:[Mm]y|[Yy]our|Some|New|Foo|Example)[A-Z]|[a-z]Name\b|\b[XYN]\b)|"
     r"[/_](?:file|filename|module|feature|x)\.\w+$"
 )
