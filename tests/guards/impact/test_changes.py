@@ -71,3 +71,8 @@ def test_a_shallow_clone_and_a_submodule_pick_all_and_a_first_commit_is_all_new(
     box.git("init", "-q", fresh)
     (fresh / "test_a.py").touch()
     assert impact(box, cwd=fresh)["tests"] == ["test_a.py"]
+
+
+def test_with_no_settings_the_usual_check_is_the_gate(box):
+    box.commit({"Makefile": b"test:\n\tpytest\n", "a.py": "", "test_a.py": "import a\n"})
+    assert impact(box, "--files", "a.py")["gates"] == ["make test"]

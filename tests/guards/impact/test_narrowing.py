@@ -75,3 +75,5 @@ def test_no_option_takes_a_test_as_its_value_and_no_test_outside_the_check_is_gi
         assert (found and found.command) == command, check
     assert narrow("mocha", tmp_path, ["test/_env.js"]).command.endswith("test/a.js test/b.js")
     assert narrow("pytest api && ./test-rest", tmp_path, ["tests/test_a.py"]) is None
+    counted = narrow("jest", tmp_path, ["test/a.js"], reports=True).command
+    assert '--json --outputFile="$AGISTER_JUNIT".0 test/a.js' in counted

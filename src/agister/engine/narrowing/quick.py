@@ -34,7 +34,7 @@ def narrow(
     """Give each runner of a check its share of the tests. None if it cannot be told them.
 
     What comes before a runner is kept, since it may build what the tests need. With `reports`,
-    a runner writes JUnit XML to a file whose name starts with `$AGISTER_JUNIT`.
+    a runner writes JUnit XML, or Jest its JSON, to a file whose name starts with `$AGISTER_JUNIT`.
     """
     if takes_tests(check):
         paths = (f"./{path}" if path.startswith(("-", "@")) else path for path in tests)
@@ -56,8 +56,11 @@ def narrow(
         paths_of = {posixpath.relpath(f"/{test}", f"/{folder}"): test for test in tests}
         known |= {test for path, test in paths_of.items() if call.is_its_kind(path)}
         if chosen := [path for path in paths_of if call.runs(path)]:
+            report = _report(call.runner, number)
+            if call.runner.name == "jest" and "--outputFile" not in as_written(command.words):
+                report = ["--json", f"--outputFile={REPORT}.{number}"]  # it counts the tests
             given |= {paths_of[path] for path in chosen}
-            lines += [*waiting, call.line(chosen, _report(call.runner, number) if reports else [])]
+            lines += [*waiting, call.line(chosen, report if reports else [])]
             waiting = []
     others = given if any("test" in line for line in waiting) else known
     if not has_runner or (waiting and others != set(tests)):

@@ -11,6 +11,7 @@ from agister.guards.impact.model import NO_SUCH_TESTS, SCHEMA, Impact
 from agister.guards.impact.selection import REPOSITORY_CHECK, Selection
 from agister.guards.impact.zones import touched_zones
 from agister.guards.report import Issue
+from agister.guards.route.checks import usual_checks
 from agister.guards.subject import Subject
 
 
@@ -28,6 +29,8 @@ def assess(
     check = subject.settings.get(REPOSITORY_CHECK)
     if (picked or why_all) and check and not check.problems:
         gates.append(check.value.command.strip())
+    elif (picked or why_all) and not check:
+        gates += [usual.name for usual in usual_checks(subject.tree, files)]
     risk = zones[0].risk if zones else "low"
     share = "all tests" if why_all else f"{len(picked):,} of {count(len(tests), 'test file')}"
     has_change = bool(files or why_all)

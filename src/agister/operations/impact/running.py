@@ -31,6 +31,7 @@ from agister.guards.subject import Subject
 from agister.operations.setting_up.detect_test_command import detect_test_command
 from agister.supervisor.process import Program
 
+_HAS_A_TEST = re.compile(rb'<testcase|"numTotalTests":[1-9]')
 _SET_COMMAND = 'set `impact.command` in .agister/guards.yaml to one that takes the tests as "$@"'
 
 
@@ -133,8 +134,8 @@ def _timings(subject: Subject, scratch: Path) -> dict[str, Timing]:
 def _reports_no_test(scratch: Path, command: str) -> bool:
     """Whether the runners found nothing to run, as when `-m` deselects the picked tests."""
     reports = [path.read_bytes() for path in scratch.glob("junit.*") if path.is_file()]
-    is_reported = bool(reports) and not re.search(r"\b(?:jest|mocha|unittest|go|cargo) ", command)
-    return is_reported and not any(b"<testcase" in report for report in reports)
+    is_reported = bool(reports) and not re.search(r"\b(?:mocha|unittest|go|cargo) ", command)
+    return is_reported and not any(map(_HAS_A_TEST.search, reports))
 
 
 def _with_run(impact: Impact, run: TestRun, *, differs: bool) -> Impact:
