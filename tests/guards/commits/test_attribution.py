@@ -10,7 +10,7 @@ from agister.delivery.provenance.attribution import Attribution, Writer, attribu
 from agister.guards.commits.history import Identity
 from agister.record.store import Store
 from agister.settings.formats.guards.commits import CommitGuard
-from support.delivery.gate import gate, ruled, set_up, work
+from support.delivery.gate import advice, gate, ruled, set_up, work
 from support.delivery.goals import hook, shell_goals
 from support.delivery.publishing import candidate, judged
 from support.delivery.syncing import published, synced
@@ -128,7 +128,7 @@ def test_a_commit_credits_all_whose_work_it_holds_and_nobody_else(box):
 
 @pytest.mark.slow
 def test_work_that_the_hook_would_refuse_for_its_name_is_refused_before_any_turn(box):
-    set_up(box, implement=[work()], judge=[ruled()])
+    set_up(box, implement=[work(points=["Which?"]), work()], advisor=[advice()], judge=[ruled()])
     shell_goals(box, branch="codex/${goal.id}")
     box.git("switch", "-qc", "claude/step")
     box.cli("guard", "install")
@@ -139,8 +139,9 @@ def test_work_that_the_hook_would_refuse_for_its_name_is_refused_before_any_turn
 
     box.settings({"guards.yaml": {"commits": {"as_agent": True, "agent_name": "Night Shift"}}})
     summary = gate(box)
-    assert box.git("log", WHO, "main..") == by("Night Shift")
-    found = trailers(box, "HEAD")
+    assert box.git("log", WHO, "main..") == "\n".join([by("Night Shift")] * 3)
+    assert "Agister-Agent: default" in trailers(box, "HEAD^")  # the advisor, which only answered
+    found = trailers(box, "HEAD~2")
     assert found[:2] == [f"Agister-Run: {summary['runs'][0]['run_id']}", "Agister-Agent: default"]
 
 
