@@ -88,7 +88,8 @@ CASES = [
     ("Run `yarn lint`.", SCRIPT),
     ("Run `uv run python scripts/seed.py --all`.", SCRIPT),
     ("Run `./ci/all.sh`.", SCRIPT),
-    ("The client is `client/main.go`.", DOUBT),
+    ("The client is `client/main.go`.", PATH),
+    ("The client is in `client/cmd/`.", DOUBT),
     ("Crie o arquivo em `src/app/pagamento.py`.", DOUBT),
     ("Run `make -C docs latex`.", DOUBT),
 ]
@@ -169,3 +170,10 @@ def test_doubt_in_a_published_package_and_the_settings_for_it(box):
     assert found(box, code=1) == [("AGENTS.md", 3, DOUBT)]
     box.files({".agister/guards.yaml": "instructions: {exclude: [AGENTS.md]}"})
     assert box.cli("guard", "instructions", "--json").json["status"] == "skipped"
+
+
+def test_a_command_with_no_file_to_define_it_is_an_error_unless_one_is_generated(box):
+    box.files({"AGENTS.md": "Run `make test`.\n\nRun `npm run build`.\n"})
+    assert found(box, code=1) == [("AGENTS.md", 1, TARGET), ("AGENTS.md", 3, SCRIPT)]
+    box.files({"AGENTS.md": "Run `make test`.\n", "CMakeLists.txt": ""})
+    assert found(box, code=0) == [("AGENTS.md", 1, DOUBT)]

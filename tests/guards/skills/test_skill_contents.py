@@ -34,7 +34,8 @@ def test_each_fault_has_its_file_and_line_and_no_secret_is_printed(box):
             ".agents/skills/leak/scripts/run.sh": f"#!/bin/sh\nexport T={token}\n",
             ".agents/skills/leak/tests/bad.txt": token,
             ".agents/skills/lower/skill.md": "",
-            ".claude/skills/lenient/SKILL.md": "Claude Code loads this.\n",
+            ".claude/skills/claude/SKILL.md": "No front matter.\n",
+            "docs/skills/draft/SKILL.md": "No CLI reads this folder.\n",
             ".agister/skills/plain/SKILL.md": "Agister needs no front matter.\n",
             "tests/data/.agents/skills/bad/SKILL.md": token,
             "node_modules/p/skills/bad/SKILL.md": token,
@@ -43,19 +44,20 @@ def test_each_fault_has_its_file_and_line_and_no_secret_is_printed(box):
     done = box.cli("guard", "skills", "--json", code=1)
     issues = [(i["file"].split("/")[2], i["line"], i["rule"]) for i in done.json["issues"]]
     assert issues == [
-        ("bare", 1, "skill-not-loaded"),
-        ("blank", 3, "skill-not-loaded"),
-        ("latin", 3, "skill-not-loaded"),
+        ("bare", 1, "skill-invalid"),
+        ("blank", 3, "skill-invalid"),
+        ("latin", 3, "skill-invalid"),
         ("leak", 3, "secret"),
         ("leak", 5, "hidden-text"),
         ("leak", 2, "secret"),
         ("long", 3, "skill-front-matter"),
         ("lower", 0, "skill-front-matter"),
-        ("open", 1, "skill-not-loaded"),
+        ("open", 1, "skill-invalid"),
         ("test", 3, "skill-front-matter"),
         ("twin", 0, "skill-duplicate"),
         ("twin", 2, "skill-name"),
-        ("lenient", 1, "skill-front-matter"),
+        ("claude", 1, "skill-invalid"),
+        ("draft", 1, "skill-front-matter"),
     ]
     described = {skill["path"].split("/")[2]: skill["description"] for skill in done.json["skills"]}
     assert (described["saved"], described["test"]) == ("Two lines", "Use when: testing")

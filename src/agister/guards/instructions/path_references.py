@@ -82,7 +82,7 @@ class PathChecker:
             if first and self._tree.resolve(posixpath.join(base, first[0])) in self._tree.folders
         ]
         absence: Absence = "missing" if anchored else "unanchored"
-        if is_elsewhere or self._is_published or (not anchored and self._may_be_packed_by_npm):
+        if is_elsewhere or self.is_published or (not anchored and self._may_be_packed_by_npm):
             absence = "unknown"
         return Absent(absence, list(dict.fromkeys([*anchored, *places])))
 
@@ -106,7 +106,7 @@ class PathChecker:
         return beside.get(close + ending) if close else None
 
     @cached_property
-    def _is_published(self) -> bool:
+    def is_published(self) -> bool:
         """Whether this is an unpacked package, which holds only some of its repository's files."""
         top = (folder for folder in self._tree.folders if "/" not in folder)
         if "PKG-INFO" in self._tree.files or any(name.endswith(".dist-info") for name in top):

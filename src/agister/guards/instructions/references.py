@@ -22,7 +22,7 @@ from agister.guards.instructions.path_references import (
     path_in,
 )
 from agister.guards.instructions.reading import File
-from agister.guards.instructions.task_references import RUNNERS, TaskChecker
+from agister.guards.instructions.task_references import RUNNERS, TaskChecker, missing_rule
 from agister.guards.report import Issue, Rule
 from agister.guards.tree import Tree
 
@@ -105,6 +105,9 @@ class _Reader(NamedTuple):
             or wording.is_placeholder(use.name)
         ) and (fault := self.tasks.fault(use, bases)):
             rule, message, fix = fault
+            is_own = use.folder == "." and not (scope_of(file.path) or self.paths.is_published)
+            if rule is rules.DOUBTFUL and is_own and not self.tasks.has_file_for(use):
+                rule = missing_rule(use)
             yield _Found(rule.at(file.path, mention.line, message, fix), [])
 
     def _path(
@@ -120,8 +123,9 @@ class _Reader(NamedTuple):
         if (absent := self.paths.absent(name, bases, is_exact=is_exact)) is None:
             return
         absence = absent.absence
-        if absence == "unanchored" and role in ("link", "program") and not scope_of(file.path):
-            absence = "missing"  # it is plainly meant to be here, unlike a path in prose
+        is_meant_here = role in ("link", "program") or not name.endswith("/")
+        if absence == "unanchored" and is_meant_here and not scope_of(file.path):
+            absence = "missing"  # only a nested file may have come with another project
         if (rule := _rule_for(mention, name, role, absence)) is None:
             return
         verb = {"link": "links to", "import": "imports", "program": "runs"}.get(role, "names")

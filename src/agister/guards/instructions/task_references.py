@@ -14,6 +14,13 @@ from agister.guards.tree import Tree
 RUNNERS = {"make": MAKE, "just": JUST, "script": PACKAGE, "script or program": PACKAGE}
 # After `yarn` or `pnpm`, any other word may be a command of theirs, or an installed program.
 _ONLY_SCRIPTS = frozenset(("build", "check", "dev", "format", "lint", "test", "typecheck"))
+_MAKEFILE_SOURCES = frozenset(
+    ("CMakeLists.txt", "Makefile.am", "Makefile.in", "Makefile.PL", "configure", "configure.ac")
+)
+
+
+def missing_rule(use: Use) -> Rule:
+    return rules.MISSING_SCRIPT if RUNNERS[use.need] is PACKAGE else rules.MISSING_TARGET
 
 
 class TaskChecker:
@@ -41,7 +48,7 @@ class TaskChecker:
             return None
         if runner is MAKE and any(self._is_built_from_a_file(path, use.name) for path in near):
             return None
-        rule = rules.MISSING_SCRIPT if runner is PACKAGE else rules.MISSING_TARGET
+        rule = missing_rule(use)
         message = f"names the {runner.noun} {use.name}, which does not exist"
         if near:
             otherwise = f"add it to {near[0]}, or correct the command"
@@ -51,6 +58,14 @@ class TaskChecker:
         was_here = any(path in self._history.paths for path in paths)
         fix = f"add a {runner.files[0]} that has it, or correct the command"
         return rule if was_here else rules.DOUBTFUL, message, fix
+
+    def has_file_for(self, use: Use) -> bool:
+        """Whether any folder has a file for the command's runner, or one that generates it."""
+        runner = RUNNERS[use.need]
+        names = (path.rpartition("/")[2] for path in self._tree.files)
+        return bool(self._tasks_of(runner)) or (
+            runner is MAKE and not _MAKEFILE_SOURCES.isdisjoint(names)
+        )
 
     def _tasks_of(self, runner: Runner) -> dict[str, Tasks]:
         if runner not in self._defined:

@@ -26,8 +26,6 @@ from agister.guards.tree import Tree
 from agister.settings.skills.folder import MAX_BYTES
 
 _USUAL_FOLDERS = ("assets", "references", "scripts")
-# Codex skips a skill with no description. Claude Code takes the first paragraph for it.
-_NEED_FRONT_MATTER = ("/.agents/skills/", "/.codex/skills/")
 
 
 def content_issues(tree: Tree, families: list[Family], mirrors: list[Mirror]) -> Iterator[Issue]:
@@ -71,7 +69,7 @@ def _files_beside(tree: Tree, text: str) -> list[str]:
 
 
 def _is_required(tree: Tree, path: str, mirrors: list[Mirror]) -> bool:
-    """Whether a CLI that skips a skill with no description finds this one."""
+    """Whether a CLI finds this skill in its own folder."""
     places = [path]
     for mirror in mirrors:
         twin = mirror.folder + path[len(mirror.canonical) :]
@@ -80,7 +78,7 @@ def _is_required(tree: Tree, path: str, mirrors: list[Mirror]) -> bool:
     for folder in CLI_FOLDERS:  # one of them may be a link to the tree that holds it
         if (real := tree.resolve(folder)) and is_below(path, real):
             places.append(f"{folder}/")
-    return any(folder in f"/{place}" for place in places for folder in _NEED_FRONT_MATTER)
+    return any(f"/{folder}/" in f"/{place}" for place in places for folder in CLI_FOLDERS)
 
 
 def _file_issues(tree: Tree, path: str) -> Iterator[Issue]:
@@ -110,7 +108,7 @@ def _text_issues(tree: Tree, path: str, is_required: bool) -> Iterator[Issue]:
     try:
         text = decode_text(data)
     except BadValue as error:
-        rule = rules.NOT_LOADED if is_required else rules.INCOMPLETE
+        rule = rules.INVALID if is_required else rules.INCOMPLETE
         yield rule.at(path, error.line or 0, error.cause, error.fix)
         return
     folder = posixpath.dirname(path)

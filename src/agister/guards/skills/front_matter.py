@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from agister.guards.report import Issue
 from agister.guards.skills.reading import text_field
-from agister.guards.skills.rules import INCOMPLETE, NAME, NOT_LOADED
+from agister.guards.skills.rules import INCOMPLETE, INVALID, NAME
 from agister.runtimes.inherit.front_matter import split_front_matter
 
 _MAX_NAME = 64
@@ -14,8 +14,8 @@ _MAX_LENGTHS = {"description": 1024, "compatibility": 500}
 
 
 def front_matter_issues(path: str, text: str, *, is_required: bool, own: str) -> Iterator[Issue]:
-    """`is_required` if a CLI that needs a description reads it. `own` is its folder's name."""
-    rule = NOT_LOADED if is_required else INCOMPLETE
+    """`is_required` if it is in a CLI's folder. `own` is its folder's name."""
+    rule = INVALID if is_required else INCOMPLETE
     fields, body = split_front_matter(text)
     if body == text:
         if re.match(r"---[ \t]*\n(?!---)", text):

@@ -11,7 +11,7 @@ EXTRA = Rule(
 )
 DIFFERS = Rule("copies-differ", "warning", "Folders that share skills may be meant to be equal.")
 FOLDER = Rule("skills-folder", "error", "A folder in guards.yaml cannot be compared or written.")
-NOT_LOADED = Rule("skill-not-loaded", "error", "A CLI that reads this folder skips the skill.")
+INVALID = Rule("skill-invalid", "error", "A CLI skips the skill, or must guess when to use it.")
 INCOMPLETE = Rule("skill-front-matter", "warning", "Some CLIs skip such a skill, and some load it.")
 NAME = Rule("skill-name", "warning", "Some CLIs refuse a name outside the Agent Skills format.")
 DUPLICATE = Rule(
@@ -24,6 +24,6 @@ SECRET = Rule("secret", "error", "The file is committed, copied and sent to a mo
 POSSIBLE_SECRET = Rule("possible-secret", "warning", "It looks generated, but may be an example.")
 
 RULES = (
-    *(MISSING, STALE, MODE, EDITED, EXTRA, DIFFERS, FOLDER, NOT_LOADED, INCOMPLETE, NAME),
+    *(MISSING, STALE, MODE, EDITED, EXTRA, DIFFERS, FOLDER, INVALID, INCOMPLETE, NAME),
     *(DUPLICATE, NOT_READ, HIDDEN, INVISIBLE, SECRET, POSSIBLE_SECRET),
 )
