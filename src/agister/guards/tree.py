@@ -7,6 +7,7 @@ import os
 import posixpath
 import stat
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -14,7 +15,7 @@ from typing import Literal, NamedTuple
 from agister.common.errors import BadValue, reason
 from agister.common.files import decode_text
 from agister.common.size_limits import MAX_INPUT, TooLarge, read_limited
-from agister.worktree.git import git, split_paths
+from agister.worktree.git import git, line, split_paths
 
 Kind = Literal["file", "executable", "link", "submodule"]
 KINDS: dict[str, Kind] = {
@@ -24,6 +25,7 @@ KINDS: dict[str, Kind] = {
     "160000": "submodule",
 }
 _MAX_LINKS = 40  # as the kernel allows
+_MAX_LINK_BYTES = 4096
 
 
 class StoredFile(NamedTuple):
@@ -121,12 +123,39 @@ class Tree:
 
 def worktree_files(root: Path) -> Tree:
     """Take the tracked files that are still there, and the new ones that are not ignored."""
-    listed = split_paths(git(root, "ls-files", "-z", "-t", "-c", "-o", "-d", "--exclude-standard"))
-    tags = {entry[2:].removesuffix("/"): entry[0] for entry in listed}  # R comes after H
+    options = ("-z", "-t", "--stage", "-c", "-o", "-d", "--exclude-standard")
+    tags, links = {}, []
+    for entry in split_paths(git(root, "ls-files", *options)):
+        path = entry[2:].removesuffix("/") if entry[0] == "?" else entry.partition("\t")[2]
+        tags[path] = entry[0]  # R comes after H
+        if entry.startswith("H 120000 "):
+            links.append(path)
     paths = [path for path, tag in tags.items() if tag != "R"]
     sparse = {path for path, tag in tags.items() if tag == "S" and not os.path.lexists(root / path)}
     index = _index(root, {}) if sparse else {}
-    return Tree(root, paths, {path: index[path] for path in sparse})
+    return Tree(root, paths, {path: index[path] for path in sparse} | links_as_files(root, links))
+
+
+def links_as_files(root: Path, links: Iterable[str]) -> dict[str, StoredFile]:
+    """Of git's links, take those that core.symlinks=false left as files that hold their targets."""
+    plain = [path for path in links if _is_regular(root / path)]
+    setting = ("config", "--type=bool", "--default=true", "core.symlinks")
+    if not plain or line(git(root, *setting)) == "true":
+        return {}
+    found = {}
+    for path in plain:
+        with suppress(OSError, TooLarge):  # it is read as a file, which says what is wrong
+            target = read_limited(root / path, _MAX_LINK_BYTES)
+            if target and b"\n" not in target:  # else a person has put the text itself there
+                found[path] = StoredFile("link", partial(bytes, target))
+    return found
+
+
+def _is_regular(path: Path) -> bool:
+    try:
+        return stat.S_ISREG(path.lstat().st_mode)
+    except OSError:
+        return False
 
 
 def staged_files(root: Path) -> Tree:
@@ -156,7 +185,9 @@ def _over_the_disk(
     differing = split_paths(git(root, *compare, "-z", "--name-only", "--", env=env))
     unsure = split_paths(git(root, "ls-files", "-z", "-v", env=env))
     differing += [entry[2:] for entry in unsure if entry[0] != "H"]  # git does not look at these
-    return Tree(root, files, {path: files[path] for path in differing if path in files})
+    stored = {path: files[path] for path in differing if path in files}
+    links = (path for path, file in files.items() if file.kind == "link")
+    return Tree(root, files, links_as_files(root, links) | stored)
 
 
 def index_variable() -> dict[str, str]:

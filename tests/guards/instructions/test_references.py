@@ -67,6 +67,13 @@ CASES = [
     ("Leave `src/app/api_pb2.py`, which is built by protoc.", None),
     ("Inside the container, run `make shell`. Try `make TARGET` or `npm run env`.", None),
     ("Records are `docs/adr/0001-title.md` and `docs/v1.2.3.md`.", None),
+    ("~~Run `make older`, see [a](docs/a.md)~~ <del>`src/a.py`</del> ~~src/b.py~~", None),
+    ("~~`make\nolder` and\n`make oldest`~~ Run `make newer`.", TARGET),
+    ("```sh\nnpx -y create-foo@latest\nnpm run start\n```", None),
+    ("Run `pnpm create vite`, then `npm run start`.\n\nEdit `src/App.tsx`.", None),
+    ("Run `npm init -y`, `npx tsc` and `npm run start`.", SCRIPT),
+    ("Run `npm run start` before `npx create-foo`.", SCRIPT),
+    ("A plan is `docs/2025-01-31-login.md`.", DOUBT),
     ("Be brief.\U000e0041\U000e0042", "hidden-text"),
     (
         "The key is ghp_"

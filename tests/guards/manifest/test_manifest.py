@@ -117,6 +117,24 @@ def test_the_files_list_what_the_repository_has_and_keep_its_text_as_text(box):
 
 
 @pytest.mark.slow
+def test_a_clone_that_has_files_for_links_gives_the_same_reports(box):
+    skill = "---\nname: pay\ndescription: Pay a bill.\n---\nPay.\n"
+    box.files({**SMALL, "AGENTS.md": "# Rules\n", "skills/pay/SKILL.md": skill})
+    (box.repo / "CLAUDE.md").symlink_to("AGENTS.md")
+    (box.repo / ".claude").mkdir()
+    (box.repo / ".claude/skills").symlink_to("../skills")
+    guard(box, "--apply")
+    box.commit()
+    box.git("clone", "-q", "-c", "core.symlinks=false", ".", clone := box.root / "other")
+    assert (clone / "CLAUDE.md").read_text() == "AGENTS.md"
+    expected = box.cli("guard", "--json").json
+    assert box.cli("guard", "--json", cwd=clone).json == expected
+    assert box.cli("guard", "--staged", "--json", cwd=clone).json == expected
+    (clone / "CLAUDE.md").write_text("Run `make none`.\n")
+    assert "missing-target" in box.cli("guard", "instructions", cwd=clone, code=1).out
+
+
+@pytest.mark.slow
 def test_a_check_holds_in_another_clone_with_another_home_and_line_ends(box):
     box.commit(PROJECT)
     box.settings({"workflows/new.yaml": {"steps": []}, "guards.yaml": "manifest: {name: Mine}\n"})

@@ -16,7 +16,7 @@ from agister.guards.route.model import Task
 from agister.guards.route.picking import route
 from agister.guards.running import without_ignored
 from agister.guards.subject import Subject
-from agister.guards.tree import KINDS, StoredFile, Tree
+from agister.guards.tree import KINDS, StoredFile, Tree, links_as_files
 from agister.plan.documents.route import Routing, no_such_profile
 from agister.plan.expressions.evaluate import render, render_text
 from agister.plan.expressions.references import Names
@@ -94,6 +94,7 @@ def _logical_files(workspace: Workspace) -> Tree:
         for path, file in files.items()
         if path in differing or not os.path.lexists(f"{root}/{path}")
     }
+    stored = links_as_files(root, (p for p, file in files.items() if file.kind == "link")) | stored
     for path in workspace.excluded.names:
         place = workspace.origin.root / path
         if path not in differing and place.is_file() and place.resolve() == place:

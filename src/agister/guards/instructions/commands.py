@@ -15,6 +15,12 @@ _PLAIN = re.compile(r"\w[\w:./-]*")
 _PROSE = frozenset(("sure", "a", "an", "the", "it", "this", "them", "your", "changes"))
 _FOLDER_FLAGS = frozenset(("-C", "--directory", "--prefix", "--dir", "--cwd"))
 _HARMLESS_FLAG = re.compile(r"-[jl]\S*|-[skBn]|--silent|--no-print-directory|--jobs=\S*")
+_SCAFFOLDER = re.compile(
+    r"(?:npx|pnpx|bunx|uvx|pipx run|(?:pnpm|yarn) dlx|(?:npm|pnpm) exec) (?:-\S* )*"
+    r"(?:(?:@[\w.-]+/)?create-|@[\w.-]+/create\b|degit |cookiecutter )|"
+    r"(?:npm|pnpm|yarn|bun) create |npm init (?:-\S* )*[\w@]|"
+    r"(?:cargo|rails|ng|nest|poetry) new |cookiecutter |copier copy |django-admin startproject "
+)
 _HEREDOC = re.compile(r"<<-?\s*['\"]?(\w+)")
 
 
@@ -34,14 +40,22 @@ def uses_in(text: str) -> Iterator[Use]:
         for words in _commands(line):
             if words[0] in ("cd", "pushd"):
                 folder = posixpath.join(folder, words[1]) if words[1:] else "~"
-            elif words[:2] == ["git", "clone"]:
+            elif words[:2] == ["git", "clone"] or words[:3] == ["gh", "repo", "clone"]:
                 folder = "~"  # what follows may be about that repository
+            elif _SCAFFOLDER.match(" ".join(words)):
+                folder = "~"
             else:
                 for need, name, within in _needs(words):
                     place = posixpath.normpath(posixpath.join(folder, within))
                     yield Use(need, name, place, bool(within) or folder != outer, offset, comment)
         if line.startswith("("):
             folder = outer
+
+
+def starts_a_project(text: str) -> bool:
+    """Whether a command makes a new project, with files and scripts of its own."""
+    commands = (words for _, line, _ in _command_lines(text) for words in _commands(line))
+    return any(_SCAFFOLDER.match(" ".join(words)) for words in commands)
 
 
 def _command_lines(text: str) -> Iterator[tuple[int, str, str]]:

@@ -9,11 +9,12 @@ from urllib.parse import unquote
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
-_PARSER = MarkdownIt("commonmark").enable("table")
+_PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 _FRONT_MATTER = re.compile(r"\A---\n(?=[\w-]+:).*?\n---(?=\n|\Z)", re.DOTALL)
 _SENTENCE_END = re.compile(r"(?<!e\.g\.)(?<!i\.e\.)(?<=[.!?])\s+(?=[A-Z]|$)")
 _IMPORT = re.compile(r"(?<!\S)@((?:\\ |[\w./~-])*\w)")
 _BARE_PATH = re.compile(r"(?<![^\s(])[\w.-]+(?:/[\w.-]+)+\.[a-z]{1,5}(?=[.,;:)]*(?:\s|$))")
+_STRIKE_TAG = re.compile(r"(?i)<(/?)(?:del|s|strike)>")
 _SHELLS = frozenset(("", "sh", "bash", "zsh", "shell", "console", "shell-session", "fish"))
 NAME = "\ufffc"  # stands for a name in a sentence's words, so that it is not read as prose
 
@@ -111,16 +112,23 @@ def _sentences(inline: Token) -> Iterator[list[_Piece]]:
 
 def _pieces(inline: Token) -> Iterator[_Piece]:
     line = (inline.map or (0, 0))[0] + 1
-    in_link = False
+    in_link = is_struck = False
     # The parser turns a line break inside a code span into a space.
     spans = (found[2] for found in re.finditer(r"(?s)(?<![`\\])(`+)(.+?)\1(?!`)", inline.content))
     for token in inline.children or ():
         if token.type in ("softbreak", "hardbreak"):
             yield _Piece(None, " ", line)
             line += 1
+        elif token.type in ("s_open", "s_close"):
+            is_struck = token.type == "s_open"
+        elif token.type == "html_inline" and (tag := _STRIKE_TAG.fullmatch(token.content)):
+            is_struck = not tag[1]
         elif token.type == "code_inline":
-            yield _Piece(None if in_link else "code", token.content, line)
+            if not is_struck:
+                yield _Piece(None if in_link else "code", token.content, line)
             line += next(spans, "").count("\n")
+        elif is_struck and token.type != "link_close":
+            line += token.content.count("\n")
         elif token.type in ("link_open", "image"):
             target = token.attrGet("href") or token.attrGet("src") or ""
             yield _Piece("link", unquote(str(target).partition("#")[0].partition("?")[0]), line)

@@ -11,7 +11,7 @@ from msgspec import structs
 from agister.common.path_patterns import matches
 from agister.common.text import count
 from agister.guards.instructions import rules, wording
-from agister.guards.instructions.commands import Use, uses_in
+from agister.guards.instructions.commands import Use, starts_a_project, uses_in
 from agister.guards.instructions.finding import IMPORTERS, folders_above, scope_of
 from agister.guards.instructions.history import History, ignored_among
 from agister.guards.instructions.markdown import NAME, Mention
@@ -28,6 +28,8 @@ from agister.guards.tree import Tree
 
 _LINKED_PATH = re.compile(r"(?!//)/?(?:[^:<>{}*$~/\0]{1,60}/){0,30}[^:<>{}*$~/\0]{0,120}")
 _COMMAND = re.compile(r" |^\./[^*]+\.sh$")
+_DATED = re.compile(r"(?<!\d)20\d\d-?[01]\d-?[0-3]\d")  # often shows how such files are named
+_LINES_ABOUT_A_NEW_PROJECT = 10
 _FORGE_PAGE = re.compile(r"(?:\.\./)+(?:issues|pulls?|wiki|releases|actions|blob|tree)\b")
 
 
@@ -74,7 +76,7 @@ class _Reader(NamedTuple):
     absent: list[str]
 
     def issues_in(self, file: File, bases: list[str]) -> Iterator[_Found]:
-        for mention in file.outline.mentions:
+        for mention in _about_this_project(file):
             if mention.form == "block" or (
                 mention.form == "code" and _COMMAND.search(mention.text)
             ):
@@ -138,6 +140,17 @@ class _Reader(NamedTuple):
         yield _Found(issue, absent.places)
 
 
+def _about_this_project(file: File) -> Iterator[Mention]:
+    """Leave out the names that closely follow a command which makes a new project."""
+    last = 0
+    for mention in file.outline.mentions:
+        if mention.line > last or mention.form in ("link", "import"):
+            yield mention
+        if mention.form in ("block", "code") and starts_a_project(mention.text):
+            end = mention.line + mention.text.count("\n") + _LINES_ABOUT_A_NEW_PROJECT
+            last = min([end, *(h.line for h in file.outline.headings if h.line > mention.line)])
+
+
 def _stands_alone(mention: Mention) -> bool:
     return not (mention.before + mention.after).replace(NAME, "").strip()
 
@@ -169,4 +182,5 @@ def _rule_for(mention: Mention, name: str, role: str, absence: Absence) -> Rule 
     is_script = role == "program" and name.removeprefix("./").startswith(("scripts/", "tools/"))
     if not (is_plainly_a_path(name) or is_script):
         return None
-    return error if absence == "missing" and wording.is_english(mention) else rules.DOUBTFUL
+    is_sure = absence == "missing" and wording.is_english(mention) and not _DATED.search(name)
+    return error if is_sure else rules.DOUBTFUL

@@ -28,6 +28,7 @@ from agister.guards.impact.selection import REPOSITORY_CHECK
 from agister.guards.impact.times import Timing, learn_times, timings_in
 from agister.guards.report import status_of
 from agister.guards.subject import Subject
+from agister.guards.tree import links_as_files
 from agister.operations.setting_up.detect_test_command import detect_test_command
 from agister.supervisor.process import Program
 
@@ -63,7 +64,10 @@ def run_tests(subject: Subject, impact: Impact, home: Path, *, output: int, stag
     failed = sorted(test for test, timing in timings.items() if timing.failed)
     others = sorted({*impact.tests} - {*narrowed.tests})
     run = TestRun(narrowed.command, code, round(seconds, 3), is_whole, failed, others)
-    return _with_run(impact, run, differs=staged and bool(subject.tree.stored))
+    stored = subject.tree.stored
+    links = links_as_files(subject.tree.root, (p for p in stored if stored[p].kind == "link"))
+    differs = any(p not in links or links[p].read() != stored[p].read() for p in stored)
+    return _with_run(impact, run, differs=staged and differs)
 
 
 def _not_run(impact: Impact, why: str) -> Impact:
