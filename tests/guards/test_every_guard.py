@@ -89,3 +89,17 @@ def test_an_issue_is_not_new_for_being_merged_in_or_moved(box):
     assert found(box, "--staged", "--new", code=0) == []
     box.files({"Makefile": "check:\n", "new/CLAUDE.md": "@AGENTS.md\n\nRun `make test`.\n"})
     assert found(box, "--new", code=1) == [("missing-target", "new/CLAUDE.md", 3)]
+
+
+@pytest.mark.slow
+def test_an_issue_is_not_new_for_being_cherry_picked_with_a_conflict(box):
+    box.commit({"Makefile": "test:\n", "a.txt": "base\n"})
+    box.git("checkout", "-qb", "theirs")
+    box.commit({"AGENTS.md": "Run `make lost`.\n", "a.txt": "theirs\n"})
+    box.git("checkout", "-q", "-")
+    box.commit({"a.txt": "ours\n"})
+    with pytest.raises(AssertionError, match="could not apply"):
+        box.git("cherry-pick", "theirs")
+    box.files({"AGENTS.md": "Run `make lost`.\n\nRun `make mine`.\n", "a.txt": "both\n"})
+    box.git("add", "--all")
+    assert found(box, "--staged", "--new", code=1) == [("missing-target", "AGENTS.md", 3)]

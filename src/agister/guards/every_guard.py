@@ -38,10 +38,10 @@ def run_every_guard(subject: Subject, *, only_new: bool = False) -> EveryReport:
 
 def _without_old_issues(reports: dict[str, Report], subject: Subject) -> dict[str, Report]:
     root = subject.tree.root
-    for parent in ("HEAD", "MERGE_HEAD"):
+    for parent in ("HEAD", "MERGE_HEAD", "CHERRY_PICK_HEAD"):
         names = [name for name, report in reports.items() if report.issues]
         if not names or not (commit := subject.repository.commit(parent)):
-            break
+            continue
         earlier = subject._replace(tree=committed_files(root, commit))
         renamed = staged_renames(root, commit)
         for name in names:
