@@ -17,11 +17,11 @@ def pytest_with(words):
 
 NARROWED = {
     "pytest -q": pytest_with(f"-q {A} {C}"),
-    "pytest examples": pytest_with("examples/test_d.py"),
+    "pytest examples": pytest_with("-- examples/test_d.py"),
     "make test": pytest_with(f"--ignore tests/slow --cov=src --no-cov {A}"),
     "cd web && npm test": f"cd web && {JEST}",
     "./gen && pytest tests/slow && cd web && npm test": (
-        f"./gen && {pytest_with(C)} && cd web && {JEST}"
+        f"./gen && {pytest_with('-- ' + C)} && cd web && {JEST}"
     ),
     'tox -- "$@"': f'set -- {A} {C} examples/test_d.py web/src/e.test.ts; tox -- "$@"',
     **dict.fromkeys(
@@ -59,12 +59,21 @@ def test_no_option_takes_a_test_as_its_value_and_no_test_outside_the_check_is_gi
     )
     jest = "--runTestsByPath --passWithNoTests --coverage=false test/a.js test/e2e/c.js"
     cases = {f"pytest {words}": pytest_with(f"{words} {search}") for words in searched} | {
-        "pytest tests": pytest_with("tests/test_a.py"),
-        "pytest tests/test_*.py": pytest_with("tests/test_a.py"),
+        "pytest tests": pytest_with("-- tests/test_a.py"),
+        "pytest tests/test_*.py": pytest_with("-- tests/test_a.py"),
+        "pytest tests --save a": pytest_with("--save a -- tests/test_a.py"),
         "pytest tests/*_b.py": "",
-        "pytest api": pytest_with("api/tests.py"),
+        "pytest api": pytest_with("-- api/tests.py"),
         "c8 mocha": "c8 --check-coverage=false mocha test/_env.js test/a.js",
-        "mocha --recursive": "mocha --recursive test/_env.js test/a.js test/e2e/c.js",
+        "mocha --recursive": "mocha test/_env.js test/a.js test/e2e/c.js --recursive",
+        "mocha test --save": "mocha test/_env.js test/a.js --save",
+        "mocha --fail-zero": "mocha test/_env.js test/a.js --fail-zero --no-fail-zero",
+        "node --test -- test/*.js": "node --test test/a.js",
+        **dict.fromkeys(
+            ("mocha test --save out.log", "node --test --redirect-warnings out.log test")
+        ),
+        **dict.fromkeys(("jest --roots shop test", "vitest run --coverage.include 'shop/**'")),
+        "go test -coverprofile out.log ./...": None,
         "node --test test/*.js": "node --test test/a.js",
         "jest --coverageDirectory coverage": f"jest --coverageDirectory coverage {jest}",
         **dict.fromkeys(("jest unit", "vitest run unit", "mocha --spec test/b.js")),

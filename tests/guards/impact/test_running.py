@@ -101,6 +101,10 @@ def test_unittest_keeps_its_own_search(box):
     )
     box.files({"one.py": "OK = True\n"})
     assert "Ran 1 test " in box.cli("impact", "--run").err
+    box.commit({"one.py": "OK = True\n"})
+    box.files({"tests/test_none.py": ""})
+    assert run(box, "--files", "tests/test_none.py")[0]["status"] == "skipped"
+    assert run(box, "--files", "one.py")[0]["status"] == "pass"
 
 
 @pytest.mark.skipif(not shutil.which("node"), reason="needs Node")

@@ -21,6 +21,8 @@ _USUAL_SCOPE = re.compile(r"(?:^|/)(?:tests?|__tests__|spec|src)$")
 _FLAG = re.compile(
     r"-[qvxsli]+|-r\w+|-n\w+|--[\w.-]+=.*|--no-[\w-]+|--strict[\w-]*"
     r"|--(?:verbose|quiet|silent|ci|run|runInBand|coverage|recursive|exit|check-leaks|bail)"
+    r"|--(?:parallel|forbid-only|forceExit|passWithNoTests|experimental-test-coverage)"
+    r"|-(?:cover|short|failfast)"
 )
 
 

@@ -28,6 +28,8 @@ class MochaCall(RunnerCall):
         settings = " ".join([*own, *(read_small(self._place / name) or "" for name in _SETTINGS)])
         if _NAMES_FILES.search(settings) or re.search("--(?:config|spec|opts)", given):
             self.can_be_narrowed = False
+        if re.search("fail-?[zZ]ero", given + settings):
+            self._partial.append("--no-fail-zero")
         below = "**/*" if "recursive" in given + settings else "*"
         endings = "*" if "extension" in given + settings else "*js"
         places = [word for word in self._arguments if word not in self._options]

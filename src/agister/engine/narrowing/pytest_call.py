@@ -94,7 +94,9 @@ class PytestCall(RunnerCall):
         # An option such as `--debug` would take the first test as the file to write.
         takes_next = last.startswith("-") and not is_flag(last)
         if self._is_plain and not takes_next and not self._has_ignoring_conftest(paths):
-            return or_nothing_to_run(super().line(paths, report))
+            # So would one at the end of `addopts` or PYTEST_ADDOPTS, or one that takes a list.
+            ahead = report if report or self._partial or is_flag(last) else ["--"]
+            return or_nothing_to_run(super().line(paths, ahead))
         # Pytest then searches as in the whole check, and finds only these.
         names = shlex.join(f"*/{glob.escape(path)}" for path in paths)
         chosen = shlex.join(("-o", f"python_files={names}"))

@@ -26,6 +26,7 @@ _TAKES_TESTS = re.compile(r"\$@|\$\{@\}")
 class Narrowed(NamedTuple):
     command: str
     tests: list[str]  # those that it runs. With none, the command must not be started
+    runners: Sequence[str] = ()  # those that are given tests
 
 
 def narrow(
@@ -41,6 +42,7 @@ def narrow(
         return Narrowed(f"set -- {shlex.join(paths)}; {check}", list(tests))
     lines: list[str] = []
     waiting: list[str] = []
+    runners: list[str] = []
     given: set[str] = set()
     known: set[str] = set()
     has_runner = False
@@ -61,11 +63,12 @@ def narrow(
                 report = ["--json", f"--outputFile={REPORT}.{number}"]  # it counts the tests
             given |= {paths_of[path] for path in chosen}
             lines += [*waiting, call.line(chosen, report if reports else [])]
+            runners.append(call.runner.name)
             waiting = []
     others = given if any("test" in line for line in waiting) else known
     if not has_runner or (waiting and others != set(tests)):
         return None  # a command that is not understood may be the one that runs them
-    return Narrowed(" && ".join(lines), [test for test in tests if test in given])
+    return Narrowed(" && ".join(lines), [test for test in tests if test in given], runners)
 
 
 def _call(root: Path, folder: str, words: list[Word], runner: Runner, at: int) -> RunnerCall:
@@ -86,6 +89,13 @@ def with_reports(check: str, root: Path) -> str:
     # `npm test` also runs a `posttest` script, which is no part of what is spelt out.
     has_more = '"posttest"' in (read_small(root / "package.json") or "")
     return " && ".join(lines) if is_changed and not has_more else check
+
+
+def runners_in(check: str, root: Path) -> list[str | None]:
+    """Name the runner of each command that could run tests, or None where it is not known."""
+    commands = (command for _, command in _commands(check, root))
+    found = (runner_of(each) for each in commands if each.words[0].text not in ("cd", "export"))
+    return [each[0].name if each else None for each in found]
 
 
 def takes_tests(command: str) -> bool:

@@ -2,13 +2,12 @@
 
 import asyncio
 import os
-import re
 import shlex
 import subprocess
 import tempfile
 import time
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from msgspec import structs
@@ -18,7 +17,7 @@ from agister.common.errors import AgisterError, BadValue
 from agister.common.processes.signals import cancel_at_stop_signal
 from agister.common.text import count, one_line
 from agister.engine.check_start.model import read_small
-from agister.engine.narrowing.quick import Narrowed, narrow, takes_tests, with_reports
+from agister.engine.narrowing.quick import Narrowed, narrow, runners_in, takes_tests, with_reports
 from agister.engine.programs import Programs
 from agister.guards.impact.cache import times_file
 from agister.guards.impact.finding_tests import find_tests
@@ -29,10 +28,10 @@ from agister.guards.impact.times import Timing, learn_times, timings_in
 from agister.guards.report import status_of
 from agister.guards.subject import Subject
 from agister.guards.tree import links_as_files
+from agister.operations.impact.counting import PRINTED_COUNTS, copied, ran_no_test
 from agister.operations.setting_up.detect_test_command import detect_test_command
 from agister.supervisor.process import Program
 
-_HAS_A_TEST = re.compile(rb'<testcase|"numTotalTests":[1-9]')
 _SET_COMMAND = 'set `impact.command` in .agister/guards.yaml to one that takes the tests as "$@"'
 
 
@@ -52,13 +51,21 @@ def run_tests(subject: Subject, impact: Impact, home: Path, *, output: int, stag
         is_whole, narrowed = True, Narrowed(with_reports(check, root), impact.tests)
     elif not (narrowed.tests or is_whole):
         return _not_run(impact, f"`{one_line(check)}` runs none of them, so no test was run")
+    commands = runners_in(check, root)
+    runners = [name for name in commands if name] if is_whole else narrowed.runners
     with tempfile.TemporaryDirectory(prefix="agister-impact-") as name:
         scratch, started = Path(name), time.monotonic()
-        code = _run(narrowed.command, root, env, scratch, output)
+        with ExitStack() as stack:
+            out, err = output, 2
+            if PRINTED_COUNTS.keys() & runners:
+                out = stack.enter_context(copied(out, scratch / "printed.out"))
+                err = stack.enter_context(copied(err, scratch / "printed.err"))
+            code = _run(narrowed.command, root, env, scratch, (out, err))
         seconds = time.monotonic() - started
         timings = _timings(subject, scratch)
-        is_empty = _reports_no_test(scratch, narrowed.command)
-    if is_empty and not code and not is_whole:
+        is_empty = ran_no_test(scratch, runners)
+    # Another command of a whole check may have run tests.
+    if is_empty and not code and (not is_whole or (commands and all(commands))):
         return _not_run(impact, f"`{one_line(check)}` runs none of them, so no test was run")
     learn_times(times_file(home, subject.repository), timings)
     failed = sorted(test for test, timing in timings.items() if timing.failed)
@@ -88,7 +95,9 @@ def _check_of(subject: Subject) -> tuple[str, dict[str, str]]:
     return command.strip(), {name: text for name, text in declared.items() if "${" not in text}
 
 
-def _run(command: str, root: Path, declared: Mapping[str, str], scratch: Path, output: int) -> int:
+def _run(
+    command: str, root: Path, declared: Mapping[str, str], scratch: Path, outputs: tuple[int, int]
+) -> int:
     programs = Programs(root)
     env = {**programs.env, **declared, "PWD": str(root)}
     report = scratch / "junit"
@@ -100,7 +109,7 @@ def _run(command: str, root: Path, declared: Mapping[str, str], scratch: Path, o
     }
     script = scratch / "tests.sh"  # a long list of tests would not fit in one argument
     script.write_bytes(os.fsencode(command))
-    program = Program(("/bin/sh", str(script)), root, env, streams=(subprocess.DEVNULL, output, 2))
+    program = Program(("/bin/sh", str(script)), root, env, streams=(subprocess.DEVNULL, *outputs))
 
     async def run() -> int:
         task = asyncio.ensure_future(
@@ -133,13 +142,6 @@ def _timings(subject: Subject, scratch: Path) -> dict[str, Timing]:
         with suppress(BadValue):  # the exit code is the verdict, and a report only adds to it
             timings |= timings_in(report, tests, subject.tree.root)
     return timings
-
-
-def _reports_no_test(scratch: Path, command: str) -> bool:
-    """Whether the runners found nothing to run, as when `-m` deselects the picked tests."""
-    reports = [path.read_bytes() for path in scratch.glob("junit.*") if path.is_file()]
-    is_reported = bool(reports) and not re.search(r"\b(?:mocha|unittest|go|cargo) ", command)
-    return is_reported and not any(map(_HAS_A_TEST.search, reports))
 
 
 def _with_run(impact: Impact, run: TestRun, *, differs: bool) -> Impact:
