@@ -67,6 +67,10 @@ FOLLOWED_ELSEWHERE = {
         "web/test_tokens.py::test_a_token_for_runs_cannot_approve_or_stand_in_for_a_goal"
     ),
     "web/tokens.py _named: *": "web/test_tokens.py::test_a_token_is_shown_once_and_kept_nowhere",
+    "guards/commits/guard.py check_config: ?": (
+        "guards/commits/test_commit_names.py"
+        "::test_the_next_commit_is_judged_by_what_git_would_really_use"
+    ),
     "guards/hooks/install.py install: agister guard": (
         "guards/hooks/test_install.py"
         "::test_a_global_folder_is_never_written_and_the_advised_call_works"

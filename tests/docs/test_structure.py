@@ -25,7 +25,9 @@ def test_each_flag_in_an_agister_command_exists():
     unknown = []
     for page in (ROOT / "README.md", *DOCS.rglob("*.md")):
         for command, known in flags.items():
-            for rest in re.findall(rf"{command} ([^`|&#\n]*)", page.read_text()):
+            below = [name.removeprefix(command) for name in flags if name.startswith(f"{command} ")]
+            own = "".join(rf"(?!{name}\b)" for name in below)
+            for rest in re.findall(rf"{command}{own} ([^`|&#\n]*)", page.read_text()):
                 used = set(re.findall(r"(?<!\S)--[a-z-]+", rest.partition("-- ")[0]))
                 unknown += [(page.name, command, f) for f in used - known - {"--help", "--home"}]
     assert unknown == []

@@ -27,6 +27,7 @@ NARROWED = {
 WHOLE = (
     *("make test", "sh check.sh", "pytest src", "pytest | tee log", "pytest || true"),
     *("docker run app pytest", "pip install pytest", "python3 -m unittest discover -s tests"),
+    "pytest tests --save-to src",
 )
 
 

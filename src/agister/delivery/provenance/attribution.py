@@ -126,7 +126,7 @@ def _writers(call: Call) -> list[Writer]:
     """The model that a runtime reports counts before the one that it was asked for."""
     reported = [turn.model for turn in call.turns if turn.model and turn.agent == call.agent]
     agent, runtime = call.agent or UNKNOWN, call.runtime or UNKNOWN
-    models = reported or [call.model]
+    models: list[str | None] = [*reported] or [call.model]
     return [Writer(agent, runtime, call.runtime_version, model) for model in models]
 
 

@@ -4,6 +4,7 @@ import json
 import posixpath
 import re
 from collections.abc import Callable
+from itertools import pairwise
 from pathlib import Path
 
 from agister.engine.check_start.make import make_scripts, makefile_in
@@ -23,6 +24,9 @@ _FLAG = re.compile(
     r"|--(?:verbose|quiet|silent|ci|run|runInBand|coverage|recursive|exit|check-leaks|bail)"
     r"|--(?:parallel|forbid-only|forceExit|passWithNoTests|experimental-test-coverage)"
     r"|-(?:cover|short|failfast)"
+)
+_TAKES_A_LIST = re.compile(  # Jest gives such an option every word up to the next option
+    r"--(?:\w+Patterns|roots|projects|reporters|setupFiles\w*|module(?:Directories|Paths))\b"
 )
 
 
@@ -87,6 +91,19 @@ def split_arguments(
             options.append(word)
         previous = word.text
     return options, scopes
+
+
+def may_drop_a_value(runner: Runner, arguments: list[Word], options: list[Word]) -> bool:
+    """Whether what seems a place to search may be an option's value, which must stay."""
+    option, kept = "", {id(word) for word in options}
+    for previous, word in pairwise(arguments):
+        follows_option = previous.text.startswith("-")
+        option = previous.text if follows_option else option
+        takes_it = follows_option and option != "--" and not is_flag(option)
+        is_packages = runner.name == "go" and word.text.endswith("...")
+        if not (id(word) in kept or is_packages) and (takes_it or _TAKES_A_LIST.match(option)):
+            return True
+    return False
 
 
 def is_flag(option: str) -> bool:

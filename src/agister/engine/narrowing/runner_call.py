@@ -12,8 +12,8 @@ from pathlib import Path
 from agister.engine.check_start.model import exists
 from agister.engine.check_start.shell import Word
 from agister.engine.narrowing.checks import (
-    is_flag,
     is_run,
+    may_drop_a_value,
     sets_its_own_tests,
     split_arguments,
     standing_alone,
@@ -24,9 +24,6 @@ _NOTHING_COLLECTED = 5  # pytest's and unittest's exit code when no test is left
 _SEARCH_OPTIONS = ("-s", "-t", "-p", "--start", "--top", "--pattern")
 _SCRIPT = r".*\.[cm]?[jt]sx?"
 _OWN_CHOICE = re.compile(r"--(?:testPathPattern|shard|changed|onlyChanged)|.*\*.*[{(]|.*[{(].*\*")
-_TAKES_A_LIST = re.compile(  # Jest gives such an option every word up to the next option
-    r"--(?:\w+Patterns|roots|projects|reporters|setupFiles\w*|module(?:Directories|Paths))\b"
-)
 
 
 class RunnerCall:
@@ -49,7 +46,8 @@ class RunnerCall:
         if runner.name == "unittest":  # `-k` would add to the patterns
             self.can_be_narrowed = not any(word.startswith("-k") for word in given)
         else:
-            self.can_be_narrowed = not (sets_its_own_tests(words) or self._may_drop_a_value())
+            is_unsure = may_drop_a_value(runner, self._arguments, self._options)
+            self.can_be_narrowed = not (sets_its_own_tests(words) or is_unsure)
         self._partial = list(runner.partial)
         self._ignore_by([word.text for word in self._options])
         self._matched: set[str] = set()  # by the patterns among its arguments
@@ -65,18 +63,6 @@ class RunnerCall:
             if runner.name == "node" and any("*" in word.text for word in places):
                 self._matched = {p for word in places for p in files_matching(word, self._place)}
                 self.can_be_narrowed &= bool(self._matched)
-
-    def _may_drop_a_value(self) -> bool:
-        """Whether what seems a place to search may be an option's value, which must stay."""
-        option, kept = "", {id(word) for word in self._options}
-        for previous, word in pairwise(self._arguments):
-            follows_option = previous.text.startswith("-")
-            option = previous.text if follows_option else option
-            takes_it = follows_option and option != "--" and not is_flag(option)
-            is_packages = self.runner.name == "go" and word.text.endswith("...")
-            if not (id(word) in kept or is_packages) and (takes_it or _TAKES_A_LIST.match(option)):
-                return True
-        return False
 
     def _ignore_by(self, options: list[str]) -> None:
         """A runner that is given a file runs it, even if these options name it."""

@@ -9,6 +9,7 @@ from agister.engine.check_start.shell import Word
 from agister.engine.narrowing.checks import (
     chain_of,
     is_run,
+    may_drop_a_value,
     runner_of,
     sets_its_own_tests,
     split_arguments,
@@ -39,6 +40,8 @@ def narrowed(check: str, tests: Sequence[str], exists: Callable[[str], bool]) ->
             arguments, scopes = split_arguments(runner, words[start:], folder, exists)
             paths = (posixpath.relpath(path, folder) for path in tests)
             chosen = [path for path in paths if is_run(path, runner, scopes)]
+            if may_drop_a_value(runner, words[start:], arguments):
+                break
             if chosen and not sets_its_own_tests(words):
                 start -= words[start - 1].text == "discover"
                 line = _line(runner, words[:start], arguments, chosen)
