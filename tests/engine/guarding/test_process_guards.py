@@ -195,7 +195,7 @@ def test_bad_settings_are_found_before_any_turn(box):
         return box.run(code=code).error["message"]
 
     assert "skills" in refusal(guards=["skils"])
-    assert "write it in [ ]" in refusal(guards="skills")
+    assert "true for all, or some of [instructions," in refusal(guards="skills")
     box.settings({"guards.yaml": {"skills": {"canonicl": "x"}}})
     assert "canonical" in refusal()
     box.one_call("echo done", workspace=WRITES)
