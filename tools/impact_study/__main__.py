@@ -26,10 +26,9 @@ def main() -> int:
     print(f"{len(study.tests)} tests in {study.seconds(study.tests):.1f} s; {len(caught)} faults")
 
     def row(tool: str, picked: dict[Fault, set[str]], missed: int) -> None:
-        unseen = sum(not each.failing & picked[each.fault] for each in caught)
         saved = [1 - study.seconds(tests) / study.seconds(study.tests) for tests in picked.values()]
         shares = f"{statistics.mean(saved):.0%} | {statistics.median(saved):.0%}"
-        print(f"| {options.project} | {tool} | {missed} | {unseen} | {shares} |", flush=True)
+        print(f"| {options.project} | {tool} | {missed} | {shares} |", flush=True)
 
     by_testmon = {each.fault: each.testmon for each in caught}
     row("pytest-testmon", by_testmon, sum(bool(each.failing - each.testmon) for each in caught))
