@@ -1,10 +1,21 @@
 """A council as a record holds it. These names are the stored format: add, never rename."""
 
-from msgspec import Struct
+from typing import Any
+
+from msgspec import Struct, field
 
 MODES = ("general", "chat", "research", "coding")
 FORMATS = ("md", "txt", "html", "latex", "json", "pdf", "docx")
+DEPTHS = ("brief", "standard", "extensive")
 PHASES = ("plan", "execute", "deliberate", "converge", "compile", "sign", "deliver")
+
+
+class Network(Struct, frozen=True, kw_only=True):
+    """What the members' web tools may reach."""
+
+    allow_domains: list[str] | None = None  # None is every public host
+    allow_private: list[str] = []
+    max_bytes: int = 10 * 1024 * 1024
 
 
 class Guardrails(Struct, frozen=True, kw_only=True):
@@ -18,6 +29,21 @@ class Guardrails(Struct, frozen=True, kw_only=True):
     max_parallel_agents: int = 8
     debate: bool = True
     inherit_board: bool = True
+    max_agents: int = 8  # helpers, in all
+    max_live: int = 6  # helpers at work at once
+    max_depth: int = 2  # of helpers' helpers, and of sub-councils
+
+    report: bool = False
+    depth: str = "standard"
+    max_review_rounds: int = 3
+    pass_score: int = 85
+
+    network: Network = Network()
+
+    knowledge: list[str] = []  # the bases that are linked, and so searched first
+    knowledge_bases: list[str] | None = None  # the only ones that may be searched
+
+    approval_required: list[str] = field(default_factory=lambda: ["remote_agent"])
 
 
 class Member(Struct, kw_only=True):
@@ -50,6 +76,22 @@ class Note(Struct, kw_only=True):
 class Source(Struct, kw_only=True):
     number: int
     reference: str  # a URL, a path or a title, as it was first cited
+    # The rest is set only if Agister read the source itself.
+    kind: str | None = None  # page, pdf, table, feed, search, market, knowledge or file
+    title: str | None = None
+    member: str | None = None  # who first read it
+    time: str | None = None
+    digest: str | None = None  # of the bytes that were read
+    text: str | None = None  # the path in the run's folder of its text, which quotations must fit
+
+
+class Citation(Struct, kw_only=True):
+    """A quotation from a source, and whether code found it there."""
+
+    source: int | None  # None if it names no source that was read
+    quotation: str
+    found: bool
+    file: str | None = None  # from the worktree's root, if it cites a file
 
 
 class Challenge(Struct, kw_only=True):
@@ -72,6 +114,7 @@ class Claim(Struct, kw_only=True):
     challenges: list[Challenge] = []
     stances: dict[str, str] = {}  # by member, on the text as it is now: endorse, oppose or abstain
     status: str = "contested"  # or agreed or rejected
+    citations: list[Citation] = []
 
 
 class Vote(Struct, kw_only=True):
@@ -94,6 +137,54 @@ class Acknowledgement(Struct, kw_only=True):
     text: str
 
 
+class Helper(Struct, kw_only=True):
+    """An agent that a member started. It never takes a stance or signs."""
+
+    name: str
+    role: str
+    instructions: str
+    parent: str  # the member or helper that started it
+    depth: int = 1
+    status: str = "waiting"  # then running, and completed or absent
+    step: str | None = None  # of its call
+    result: str | None = None
+
+
+class Dataset(Struct, kw_only=True):
+    """Figures that a member collected, for a report's tables and charts."""
+
+    id: str
+    member: str
+    title: str
+    columns: list[str]
+    rows: list[list[str | float | None]]
+    sources: list[int] = []
+
+
+class Additions(Struct, kw_only=True, omit_defaults=True):
+    """What a move puts on the council's record."""
+
+    notes: list[Note] = []
+    sources: list[Source] = []
+    claims: list[Claim] = []
+    tasks: list[Task] = []
+    helpers: list[Helper] = []
+    datasets: list[Dataset] = []
+
+
+class Move(Struct, kw_only=True):
+    """One use of a tool, over MCP or in an answer."""
+
+    number: int  # in the order that they were made; a resume keeps it
+    call: str  # the step of the call that made it
+    member: str
+    tool: str
+    arguments: dict[str, Any]
+    result: Any = None
+    refused: str | None = None  # why, if it was
+    adds: Additions = field(default_factory=Additions)
+
+
 class Council(Struct, kw_only=True):
     step: str
     name: str | None  # None if it was put together for this run alone
@@ -112,3 +203,7 @@ class Council(Struct, kw_only=True):
     drafts: list[Draft] = []
     acknowledgements: list[Acknowledgement] = []
     signed: bool | None = None  # None until it has delivered
+    procedure: int = 1  # 2 has tools, checked citations and reports
+    parent: str | None = None  # of a sub-council: the step of the council that called it
+    helpers: list[Helper] = []
+    datasets: list[Dataset] = []

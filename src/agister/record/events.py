@@ -8,7 +8,9 @@ from agister.record.council import (
     Acknowledgement,
     Claim,
     Council,
+    Dataset,
     Draft,
+    Helper,
     Member,
     Note,
     Source,
@@ -149,6 +151,8 @@ class CouncilChanged(Event, tag="COUNCIL_CHANGED"):
     sources: dict[str, Source] = {}
     drafts: dict[str, Draft] = {}
     acknowledgements: dict[str, Acknowledgement] = {}
+    helpers: dict[str, Helper] = {}
+    datasets: dict[str, Dataset] = {}
 
 
 class StepReused(Event, tag="STEP_REUSED"):

@@ -7,7 +7,10 @@ from msgspec import structs
 from agister.record.council import Council
 from agister.record.events import CouncilChanged, CouncilSeated
 
-_LISTS = ("members", "tasks", "notes", "claims", "sources", "drafts", "acknowledgements")
+_LISTS = (
+    *("members", "tasks", "notes", "claims", "sources", "drafts", "acknowledgements"),
+    *("helpers", "datasets"),
+)
 
 
 def council_at(councils: list[Council], step: str | None) -> Council | None:

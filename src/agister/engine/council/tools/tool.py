@@ -1,0 +1,51 @@
+"""What a member's tool is, and what it may ask of the council.
+
+A tool changes nothing in the council itself. It returns what it adds, and that is recorded as a
+move. A resume or a reuse takes the move from the record, and does not perform it again.
+"""
+
+from collections.abc import Awaitable, Callable
+from typing import Any, NamedTuple, Protocol
+
+from msgspec import Struct
+
+from agister.engine.context import RunContext
+from agister.engine.limits import Limits
+from agister.record.council import Additions, Council, Move, Source
+
+
+class Refused(Exception):
+    """A move that cannot be made. The member is told why, and goes on."""
+
+
+class ToolResult(NamedTuple):
+    result: Any  # JSON, for the member
+    adds: Additions | None = None
+
+
+class Caller(Protocol):
+    """The call that uses a tool."""
+
+    run: RunContext
+    council: Council  # as it is now, with the moves of calls that are still at work
+    member: str  # a seat's or a helper's name
+    call: str  # its step
+    limits: Limits
+
+    def number(self, kind: str, identity: str) -> int:
+        """Return the number of a thing of that kind. A resume gives it the same one."""
+
+    def keep_source(self, reference: str, kind: str, title: str, text: str, digest: str) -> Source:
+        """Number a source and save its text, redacted. Put it in the result's `adds`."""
+
+    def source_text(self, source: Source) -> str | None:
+        """Read what was saved. None if Agister never read that source."""
+
+
+class Tool(NamedTuple):
+    name: str
+    description: str  # for the model
+    arguments: type[Struct]
+    perform: Callable[[Caller, Any], Awaitable[ToolResult]]
+    # Runs once the move is on record, whether it was made now or taken from an earlier run.
+    after: Callable[[Caller, Move], None] | None = None

@@ -1,0 +1,26 @@
+"""What the step around a call can add to it: tools of Agister's own, and more turns."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Protocol
+
+
+class OfferedTool(NamedTuple):
+    name: str
+    description: str
+    schema: dict[str, Any]  # of its arguments
+
+
+class ToolReply(NamedTuple):
+    text: str
+    is_error: bool = False
+
+
+class Companion(Protocol):
+    def tools(self) -> Sequence[OfferedTool]:
+        """List what the agent may call, over MCP if its runtime can."""
+
+    async def call_tool(self, name: str, arguments: dict[str, Any]) -> ToolReply:
+        """Make one move. Several may be under way at once."""
+
+    async def follow_up(self, output: Any) -> str | None:
+        """Take a valid answer. Return the next message, or None if the call is done."""

@@ -1,0 +1,1 @@
+"""Named bases of documents, and what earlier councils read, noted and claimed."""

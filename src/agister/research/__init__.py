@@ -1,0 +1,1 @@
+"""Fetch from the web under a network policy, and turn documents into text."""
