@@ -167,6 +167,7 @@ council:
   members[].role: Any text. [Three roles](councils.md#the-document) have duties
   members[].agent: Any agent, on any runtime. Its fallback applies
   members[].description: What the member is told to bring
+  members[].tools: The seat's [tools](council-tools.md), by name or by a pattern such as `memory_*`, in place of its role's
   mode: '[What the members may do](councils.md#modes)'
   guardrails.max_cost_usd: What the council's calls may cost together, as far as their runtimes report it; 5 by default
   guardrails.timeout: The council's time; `1h` by default

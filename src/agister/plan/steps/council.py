@@ -6,6 +6,7 @@ from typing import Any
 from msgspec import structs
 
 from agister.common.text import suggest
+from agister.plan.council_tools import seat_tools
 from agister.plan.cursor import Cursor
 from agister.plan.documents.council import DEBATING, MAX_LENGTHS, TASKS, debates, question_fault
 from agister.plan.documents.node import NodePlanner
@@ -62,7 +63,7 @@ def council_step(
     chair = _with_role(members, "chair") or next(filter(debates, members))
     scribe = _with_role(members, "scribe") or chair
     seating = _SeatPlanner(planner, mode, common.get("reusable", True))
-    seats = [seating.seat(member) for member in members]
+    seats = [seating.seat(member, chairs=member is chair) for member in members]
     if None in seats:
         return None
     return CouncilStep(
@@ -139,6 +140,7 @@ class _SeatPlanner:
 
     def __init__(self, planner: NodePlanner, mode: str, reusable: bool) -> None:
         self._planner = planner
+        self._mode = mode
         self._reusable = reusable
         here, via = structs.replace(planner.here, scope=_SCOPE), f"node {planner.node}"
         self._processes = {
@@ -147,7 +149,7 @@ class _SeatPlanner:
         }
         self._bound: dict[tuple[str, str], CallStep | None] = {}
 
-    def seat(self, member: councils.Member) -> Seat | None:
+    def seat(self, member: councils.Member, *, chairs: bool) -> Seat | None:
         """Plan a member's calls. It gets the chair's and scribe's too, in case they are absent."""
         tasks = [task for task in TASKS if debates(member) or task not in DEBATING]
         chosen = self._planner.resolver.agents
@@ -161,6 +163,7 @@ class _SeatPlanner:
             description=member.description,
             debates=debates(member),
             calls={task: call for task, call in calls.items() if call},
+            tools=seat_tools(member.role, self._mode, member.tools, chairs=chairs),
         )
 
     def _call(self, member: str, agent: str, task: str) -> CallStep | None:

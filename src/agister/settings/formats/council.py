@@ -12,6 +12,7 @@ class Member(Fields, frozen=True, kw_only=True):
     role: str = "member"
     agent: str
     description: str | None = None
+    tools: list[str] | None = None
 
 
 class Debate(Fields, frozen=True, kw_only=True):
