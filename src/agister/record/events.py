@@ -367,6 +367,19 @@ class McpCalled(Event, tag="MCP_CALLED"):
     mcp: McpCall
 
 
+class ProtocolCalled(Event, tag="protocol.call"):
+    """One exchange over MCP or A2A, or with a skill: an entry of the run's ledger."""
+
+    protocol: str  # mcp, a2a or skill
+    direction: str  # outbound or inbound, as seen from the run's agents
+    peer: str
+    method: str
+    status: str  # completed, failed, denied or interrupted
+    seconds: float | None = None
+    request_digest: str | None = None
+    response_digest: str | None = None
+
+
 class Touched(Event, tag="TOUCHED"):
     path: str
     tool: str
@@ -561,7 +574,7 @@ _KINDS: tuple[type[Event], ...] = (
     HostRefused,
     TurnQueued,
     SessionWasOpened,
-    McpCalled,
+    *(McpCalled, ProtocolCalled),
     ImagesPinned,
     GuardsChecked,
     *(BudgetWait, SetupStarted, ForkOpened, ForkEnded, TrySelected),
