@@ -159,6 +159,34 @@ class Dataset(Struct, kw_only=True):
     columns: list[str]
     rows: list[list[str | float | None]]
     sources: list[int] = []
+    unsourced: list[str] = []  # its numbers that none of those sources holds
+
+
+class ReportRound(Struct, kw_only=True):
+    """One version of a report, as it was scored. Scores are from 0 to 100."""
+
+    number: int
+    score: float
+    validator: float  # code's part of the score
+    reviewer: str | None = None  # None if nobody reviewed it
+    reviewer_score: float | None = None
+    words: int = 0
+    errors: list[str] = []
+    warnings: list[str] = []
+    comments: list[str] = []  # the reviewer's
+    passed: bool = False
+    rolled_back: bool = False
+
+
+class Report(Struct, kw_only=True):
+    """How a report was made. Its text is the council's last draft."""
+
+    sections: list[str] = []  # their titles
+    rounds: list[ReportRound] = []
+    score: float | None = None  # of the version that was kept
+    passed: bool = False
+    fallbacks: list[str] = []  # a sentence for each stage that was not done as planned
+    afforded: dict[str, int] = {}  # the calls that each stage could have; a resume keeps them
 
 
 class Additions(Struct, kw_only=True, omit_defaults=True):
@@ -204,6 +232,7 @@ class Council(Struct, kw_only=True):
     acknowledgements: list[Acknowledgement] = []
     signed: bool | None = None  # None until it has delivered
     procedure: int = 1  # 2 has tools, checked citations and reports
+    report: Report | None = None
     parent: str | None = None  # of a sub-council: the step of the council that called it
     helpers: list[Helper] = []
     datasets: list[Dataset] = []

@@ -13,6 +13,7 @@ from agister.record.council import (
     Helper,
     Member,
     Note,
+    Report,
     Source,
     Task,
 )
@@ -153,6 +154,7 @@ class CouncilChanged(Event, tag="COUNCIL_CHANGED"):
     acknowledgements: dict[str, Acknowledgement] = {}
     helpers: dict[str, Helper] = {}
     datasets: dict[str, Dataset] = {}
+    report: Report | None = None  # whole, if it changed
 
 
 class StepReused(Event, tag="STEP_REUSED"):

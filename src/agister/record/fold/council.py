@@ -22,6 +22,7 @@ def fold_council(councils: list[Council], event: CouncilSeated | CouncilChanged)
         councils.append(structs.replace(event.council))
     elif council := council_at(councils, event.step):
         council.phase, council.rounds, council.signed = event.phase, event.rounds, event.signed
+        council.report = event.report or council.report
         for name in _LISTS:
             entries = _changed([], getattr(council, name)) | getattr(event, name)
             setattr(council, name, list(entries.values()))
@@ -32,7 +33,8 @@ def change_between(was: Council, now: Council) -> CouncilChanged | None:
     if was == now:
         return None
     lists = {name: _changed(getattr(was, name), getattr(now, name)) for name in _LISTS}
-    return CouncilChanged(now.phase, now.rounds, now.signed, **lists)
+    report = None if was.report == now.report else now.report
+    return CouncilChanged(now.phase, now.rounds, now.signed, report=report, **lists)
 
 
 def _changed(was: list[Any], now: list[Any]) -> Any:
