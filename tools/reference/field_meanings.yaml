@@ -169,6 +169,7 @@ council:
   members[].description: What the member is told to bring
   members[].tools: The seat's [tools](council-tools.md), by name or by a pattern such as `memory_*`, in place of its role's
   mode: '[What the members may do](councils.md#modes)'
+  sandbox: 'By default, the writers of `coding` mode get [a sandbox where one works](council-helpers.md#the-sandbox). `false` turns that off. `true` or [settings](sandbox.md) require one for every call and check'
   guardrails.max_cost_usd: What the council's calls may cost together, as far as their runtimes report it; 5 by default
   guardrails.timeout: The council's time; `1h` by default
   guardrails.max_calls: How many calls it may make; 80 by default

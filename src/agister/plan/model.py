@@ -363,6 +363,7 @@ class Seat(Struct, frozen=True, kw_only=True):
     description: str | None
     debates: bool
     calls: dict[str, CallStep]  # by task; the node of each is the member's name
+    sandboxed: CallStep | None = None  # its writing call, for a machine where a sandbox works
     tools: list[str] = []  # Agister's own, by name
 
     def data(self) -> Json:

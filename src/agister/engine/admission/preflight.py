@@ -114,7 +114,11 @@ class InputPrecheck:
 
 
 def makes_forks(plan: Plan, request: Request) -> bool:
-    return request.worktree or any(step.forks for step in model.steps_in(plan.steps))
+    """Tell whether the run may make a fork. A council that writes decides that as it goes."""
+    return request.worktree or any(
+        step.forks or (isinstance(step, model.CouncilStep) and step.writes)
+        for step in model.steps_in(plan.steps)
+    )
 
 
 def check_git(workspace: Workspace, plan: Plan, request: Request) -> None:

@@ -3,6 +3,7 @@
 from agister.common.text import is_blank
 from agister.plan.cursor import Cursor
 from agister.plan.documents.node import NODE, NODE_FIX
+from agister.plan.sandbox.check import check_sandbox
 from agister.settings.files import Ref
 from agister.settings.formats import council as councils
 
@@ -54,6 +55,7 @@ def check_council(top: Cursor) -> None:
         agent = Ref("agent", chosen.removeprefix("agent:"))
         if members.at(index, "agent").check_exists(agent):
             top.resolution.absorb(top.resolver.resolve(agent)[1], f"member {member.name}")
+    check_sandbox(top.at("sandbox"), council.sandbox)
     top.at("guardrails", "timeout").check_timeout(council.guardrails.timeout)
     for task in TASKS:
         for kind in ("prompt", "schema"):

@@ -17,6 +17,8 @@ from agister.plan.expressions.typecheck import BOOLEAN, TEXT, record
 from agister.plan.model import CallStep, CouncilStep, Seat
 from agister.plan.model_choice import requested, with_choice
 from agister.plan.resolved import ModelChoice
+from agister.plan.sandbox.council_writer import sandboxed_writer
+from agister.plan.sandbox.rules import Stated
 from agister.record.council import MODES, Claim, Guardrails
 from agister.settings.files import Ref
 from agister.settings.formats import council as councils
@@ -62,7 +64,7 @@ def council_step(
     mode, members = params.get("mode") or council.mode, council.members
     chair = _with_role(members, "chair") or next(filter(debates, members))
     scribe = _with_role(members, "scribe") or chair
-    seating = _SeatPlanner(planner, mode, common.get("reusable", True))
+    seating = _SeatPlanner(planner, mode, common.get("reusable", True), council.sandbox)
     seats = [seating.seat(member, chairs=member is chair) for member in members]
     if None in seats:
         return None
@@ -118,7 +120,7 @@ def _guardrails(mode: str, written: councils.Guardrails) -> Guardrails:
     return structs.replace(of_mode, **{name: v for name, v in own.items() if v is not None})
 
 
-def _process(task: str, mode: str) -> Process:
+def _process(task: str, mode: str, sandbox: Stated) -> Process:
     writes = mode == "coding" and task == "execute"
     tools = WRITER if writes else READER
     web = ["network"] if mode == "research" else []
@@ -132,19 +134,23 @@ def _process(task: str, mode: str) -> Process:
         output=Output(schema=f"council_{task}"),
         verify="verify:repo" if writes else None,
         env={"PYTHONDONTWRITEBYTECODE": "1"} if writes else {},  # keeps .pyc out of the patch
+        sandbox=sandbox or None,
     )
 
 
 class _SeatPlanner:
     """Plans each task once, and each agent once as a reader and once as a writer."""
 
-    def __init__(self, planner: NodePlanner, mode: str, reusable: bool) -> None:
+    def __init__(self, planner: NodePlanner, mode: str, reusable: bool, sandbox: Stated) -> None:
         self._planner = planner
         self._mode = mode
         self._reusable = reusable
+        self._sandbox = sandbox
         here, via = structs.replace(planner.here, scope=_SCOPE), f"node {planner.node}"
         self._processes = {
-            task: embed_process(here, Ref("process", f"council_{task}"), _process(task, mode), via)
+            task: embed_process(
+                here, Ref("process", f"council_{task}"), _process(task, mode, sandbox), via
+            )
             for task in TASKS
         }
         self._bound: dict[tuple[str, str], CallStep | None] = {}
@@ -157,12 +163,16 @@ class _SeatPlanner:
         calls = {task: self._call(member.name, agent or member.agent, task) for task in tasks}
         if None in calls.values():
             return None
+        execute = calls["execute"]
+        assert execute
+        is_open = execute.writes and self._sandbox is None and execute.sandbox is None
         return Seat(
             name=member.name,
             role=member.role,
             description=member.description,
             debates=debates(member),
             calls={task: call for task, call in calls.items() if call},
+            sandboxed=sandboxed_writer(self._planner.here, execute) if is_open else None,
             tools=seat_tools(member.role, self._mode, member.tools, chairs=chairs),
         )
 

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from agister.settings.formats.base import Count, Dollars, Duration, Fields, Header, Positive
+from agister.settings.formats.sandbox import SandboxSettings
 
 
 class Member(Fields, frozen=True, kw_only=True):
@@ -46,3 +47,4 @@ class Council(Header, frozen=True, kw_only=True):
     members: list[Member]
     mode: Literal["general", "chat", "research", "coding"] = "general"
     guardrails: Guardrails = Guardrails()
+    sandbox: bool | SandboxSettings | None = None
