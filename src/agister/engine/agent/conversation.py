@@ -28,9 +28,11 @@ from agister.engine.programs import Programs
 from agister.engine.recorder import Recorder
 from agister.engine.sandbox.turns import enclosure_of
 from agister.engine.servers.connections import connections
+from agister.engine.servers.own.connection import with_own_server
 from agister.engine.skills.copies import lay_out
 from agister.engine.skills.given import GivenSkills
 from agister.engine.skills.reads import SkillReads
+from agister.engine.steps.companion import Companion
 from agister.engine.tool_policy.policy import ToolPolicy
 from agister.plan.model import CallStep
 from agister.plan.resolved import AgentBinding
@@ -115,6 +117,7 @@ class Conversation:
         self._sandbox = None if run.overrides.is_test else step.sandbox
         self.input_files: list[Path] = []  # that a sandbox lets the agent read
         self.images: list[GivenImage] = []  # all of the run's
+        self.companion: Companion | None = None  # whose tools are served over MCP
         self.edited_meanwhile = False  # by someone else, while this call waited
 
     async def begin(self) -> str:
@@ -298,6 +301,7 @@ class Conversation:
         message = readable(text if resumes else self._with_history(text))
         async with self._place() as (cwd, command):
             with TemporaryDirectory(dir=self._recorder.scratch, ignore_cleanup_errors=True) as own:
+                servers = connections(self._binding, self._programs, self._recorder)
                 turn = TurnRequest(
                     message=message,
                     images=self._images_for(message),
@@ -311,7 +315,7 @@ class Conversation:
                     effort=profile.agent.effort,
                     primitives=tuple(permissions.primitives),
                     granted=frozenset(permissions.granted) - self._binding.servers_only,
-                    servers=connections(self._binding, self._programs, self._recorder),
+                    servers=with_own_server(servers, self.companion, self._binding, Path(own)),
                     schema=self._step.work.schema,
                     session=session.id if resumes else None,
                     totals=session.totals if resumes else None,
@@ -341,6 +345,7 @@ class Conversation:
                     kind,
                     SkillReads(self._home, skills),
                     ToolPolicy(self._run, self._step.work, self._binding, turn),
+                    self.companion,
                 )
                 enclosure = enclosure_of(
                     self._sandbox, self._binding, turn, exchange, self.input_files

@@ -16,8 +16,11 @@ from agister.engine.limits import Limits
 from agister.engine.programs import Programs
 from agister.engine.recorder import Recorder, file_stem
 from agister.engine.sandbox.enclosure import Enclosure
+from agister.engine.servers.ledger import record_skill
+from agister.engine.servers.own.listener import serving
 from agister.engine.servers.watch import ServerWatch
 from agister.engine.skills.reads import SkillReads
+from agister.engine.steps.companion import Companion
 from agister.engine.tool_policy.gate import ToolGate
 from agister.engine.tool_policy.policy import ToolPolicy
 from agister.plan.resolved import AgentBinding
@@ -75,7 +78,9 @@ class TurnRunner:
         kind: str,
         skills: SkillReads,
         policy: ToolPolicy,
+        companion: Companion | None = None,
     ) -> None:
+        self._companion = companion
         self._policy = policy
         self._recorder = recorder
         self._programs = programs
@@ -130,7 +135,8 @@ class TurnRunner:
                 self._policy, self._exchange, self._on, self._servers.decided, self._stall, limits
             )
             try:
-                async with self._gate.open(self._limits):
+                own_server = serving(self._companion, turn, self._gate, self._recorder)
+                async with self._gate.open(self._limits), own_server:
                     code, error = await self._supervise(program, stderr, enclosure)
                 error = error or self._gate.error
             except (OSError, ValueError) as failure:
@@ -197,7 +203,7 @@ class TurnRunner:
     def _on(self, signal: protocol.Signal) -> None:
         self._servers.see(signal)
         for event in self._skills.after(signal):
-            self._emit(event)
+            record_skill(self._recorder, self._turn.step, event)
         match signal:
             case protocol.ServerFailed() if self._servers.error:
                 self._limits.stop(self._servers.error)

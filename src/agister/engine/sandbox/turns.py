@@ -22,7 +22,7 @@ def enclosure_of(
     ask = binding.profile.adapter.CAPABILITIES.sandbox_needs
     needs = ask(turn) if ask else SandboxNeeds()
     needs.hosts += hosts_of(*(server.url for server in turn.servers))
-    reads = [*inputs, *turn.also_reads]
+    reads = [*inputs, *turn.also_reads, *(each.socket for each in turn.servers if each.socket)]
     asking = binding.profile.adapter.CAPABILITIES.asking
     if turn.asks and asking and asking.socket:
         # The socket's folder is read-only, so that no agent can put its own in its place.

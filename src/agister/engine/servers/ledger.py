@@ -7,6 +7,7 @@ from agister.common.files import digest
 from agister.common.text import one_line
 from agister.engine.recorder import Recorder
 from agister.record import events
+from agister.record.ledger import entry_for
 
 
 def record_exchange(
@@ -40,3 +41,11 @@ def record_exchange(
         digest_of(response),
     )
     recorder.emit(entry, step)
+
+
+def record_skill(
+    recorder: Recorder, step: str, event: events.SkillLoaded | events.SkillRead
+) -> None:
+    """Record that a skill was loaded or read, by its own event and in the ledger."""
+    recorder.emit(event, step)
+    recorder.emit(entry_for(event), step)

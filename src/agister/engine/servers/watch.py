@@ -6,6 +6,7 @@ from agister.common.errors import RunError
 from agister.common.text import one_line
 from agister.engine.recorder import Recorder
 from agister.record import events
+from agister.record.ledger import entry_for
 from agister.record.model import McpCall
 from agister.runtimes import protocol
 from agister.runtimes.protocol import TurnRequest
@@ -74,6 +75,8 @@ class ServerWatch:
         tool = clean(tool.removeprefix(tool_name(server.name, "")))[:100]
         made = McpCall(server.name, tool, server.transport, clean(server.peer), status, seconds)
         self._recorder.emit(events.McpCalled(clean(call)[:300], made), self._turn.step)
+        if server.socket is None or status == "denied":  # Agister's own records what reaches it
+            self._recorder.emit(entry_for(events.McpCalled(call, made)), self._turn.step)
 
     def _fail(self, failure: protocol.ServerFailed) -> None:
         server = next(each for each in self._turn.servers if each.name == failure.name)

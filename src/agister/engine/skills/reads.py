@@ -11,6 +11,8 @@ from agister.record import events
 from agister.runtimes.protocol import Signal, ToolFinished, ToolStarted
 from agister.settings.skills.folder import TEXT, SkillFolder
 
+SkillEvent = events.SkillLoaded | events.SkillRead
+
 
 def loaded(folder: SkillFolder, tool_use_id: str | None = None) -> events.SkillLoaded:
     return events.SkillLoaded(readable(folder.name), folder.digest, len(folder.files), tool_use_id)
@@ -40,7 +42,7 @@ class SkillReads:
         self._folders = {_unquoted(place_of(home, folder)): folder for folder in folders}
         self._open: dict[str, str] = {}
 
-    def after(self, signal: Signal) -> Iterator[events.Event]:
+    def after(self, signal: Signal) -> Iterator[SkillEvent]:
         if isinstance(signal, ToolStarted) and self._folders:
             text = _text_of(signal)
             if any(place in text for place in self._folders):
@@ -52,7 +54,7 @@ class SkillReads:
                     yield from _reads(folder, text.replace(f"{place}/", " "), signal.id[:300])
 
 
-def _reads(folder: SkillFolder, text: str, call: str) -> Iterator[events.Event]:
+def _reads(folder: SkillFolder, text: str, call: str) -> Iterator[SkillEvent]:
     for path, file in folder.files.items():
         spelt = _unquoted(path)
         if spelt in text and re.search(rf"(?<![\w./-])(?:\./)?{re.escape(spelt)}(?![\w./-])", text):

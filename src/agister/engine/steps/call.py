@@ -18,6 +18,7 @@ from agister.engine.inputs import Values, with_defaults
 from agister.engine.limits import Limits
 from agister.engine.recorder import definitions_of, file_stem
 from agister.engine.replay.keys import call_key
+from agister.engine.servers.ledger import record_skill
 from agister.engine.skills.given import GivenSkills
 from agister.engine.skills.reads import loaded
 from agister.engine.steps import ask_values
@@ -222,7 +223,7 @@ class CallRunner(RecordedStep):
             self._recorded |= {value.name for value in new}
         skills = self._skills(binding)
         for folder in skills.named:
-            self.run.recorder.emit(loaded(folder), self.name)
+            record_skill(self.run.recorder, self.name, loaded(folder))
         for warning in skills.warnings():
             self.run.recorder.warn(warning, self.name)
         inputs = [*inputs, *skills.sections()]

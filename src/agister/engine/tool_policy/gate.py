@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterable, Iterator
 from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 from agister.common.errors import RunError
 from agister.engine.agent.stall import StallDetector
@@ -12,6 +12,8 @@ from agister.engine.tool_policy.policy import ToolPolicy
 from agister.engine.tool_policy.relay_server import RelayServer
 from agister.runtimes import protocol
 from agister.runtimes.protocol import Exchange, PermissionRequested, Signal
+
+T = TypeVar("T")
 
 
 class ToolGate:
@@ -88,22 +90,28 @@ class ToolGate:
             limits.stop(None)
 
     def _start(self, work: Coroutine[Any, Any, None]) -> None:
-        task = asyncio.ensure_future(self._ending_turn_on_error(work))
+        task = asyncio.ensure_future(self.guarded(work))
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
 
-    async def _ending_turn_on_error(self, work: Coroutine[Any, Any, None]) -> None:
+    async def guarded(self, work: Coroutine[Any, Any, T]) -> T | None:
+        """Do work for the turn. An error ends the turn, and the result is then None."""
         try:
-            await work
+            return await work
         except RunError as error:
             self.error = self.error or error
             self._turn_limits.stop(error)
         except Exception as fault:  # raised again once the program has ended
             self._faults.append(fault)
             self._turn_limits.stop(None)
+        return None
+
+    def note_progress(self) -> None:
+        """Keep the last tool call from counting as a repeat, as one that waits for others is."""
+        self._stall.forget_repeats()
 
     async def _decide(self, call: PermissionRequested) -> None:
-        with self._requests.narrowed() as limits, self._clocks_stopped():
+        with self._requests.narrowed() as limits, self.clocks_stopped():
             self._open[call.id] = limits
             try:
                 decision = await self._policy.decide(call, limits)
@@ -115,7 +123,7 @@ class ToolGate:
             self._forward(self._exchange.reply(call.id, decision))
 
     @contextmanager
-    def _clocks_stopped(self) -> Iterator[None]:
+    def clocks_stopped(self) -> Iterator[None]:
         """Suspend staleness and the call's timeout for as long as any request waits."""
         if not self._waits:
             self._suspension.enter_context(self._stall.suspended())

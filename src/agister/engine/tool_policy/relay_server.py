@@ -18,7 +18,7 @@ _MAX_LINE = 64 * MIB
 _MAX_ADDRESS = 100  # bytes; macOS takes 104 and Linux 108
 
 
-def _bound(path: Path) -> socket.socket:
+def bound_socket(path: Path) -> socket.socket:
     listener = socket.socket(socket.AF_UNIX)
     try:
         if len(os.fsencode(path)) <= _MAX_ADDRESS:
@@ -44,7 +44,9 @@ class RelayServer:
 
     @asynccontextmanager
     async def listening(self, path: Path) -> AsyncIterator[None]:
-        server = await asyncio.start_unix_server(self._serve, sock=_bound(path), limit=_MAX_LINE)
+        server = await asyncio.start_unix_server(
+            self._serve, sock=bound_socket(path), limit=_MAX_LINE
+        )
         try:
             yield
         finally:

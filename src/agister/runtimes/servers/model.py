@@ -23,6 +23,7 @@ class ServerConnection(NamedTuple):
     url: str
     headers: Mapping[str, str]
     options: Mapping[str, Any]  # of an inherited server: settings that only its CLI knows
+    socket: Path | None = None  # of Agister's own server: where the runner listens
 
     @property
     def code(self) -> list[str]:
