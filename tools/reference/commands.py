@@ -16,7 +16,7 @@ _PAGES = {
     "comparing-runs.md": "runs diff, runs lineage, runs stats",
     "council-deliverables.md": "runs render",
     "councils.md": "council",
-    "events-logs-patches.md": "runs events, runs logs, runs patch, runs prompt",
+    "events-logs-patches.md": "runs events, runs ledger, runs logs, runs patch, runs prompt",
     "exec.md": "exec",
     "experiment-grading.md": "experiment verify",
     "experiment-runs.md": "experiment run",

@@ -175,6 +175,7 @@ council:
   guardrails.max_calls: How many calls it may make; 80 by default
   guardrails.max_rounds: Rounds of debate; 2 by default. After the last, what is unsettled is delivered as contested
   guardrails.max_revisions: Revisions of the text; 2 by default. After the last, it is delivered unsigned
+  guardrails.approval_required: The [tools](council-tools.md#approvals) whose every use waits for a person; `[remote_agent]` by default. A run can add to them, but remove none
   guardrails.max_parallel_agents: Calls at one time; 8 by default
   guardrails.debate.enabled: '`true` by default, and `false` in chat. Without a debate there is one synthesis, a majority vote and one revision'
   guardrails.graph.inherit_board: Whether a saved council starts with its 40 newest notes; `true` by default

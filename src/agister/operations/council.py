@@ -14,6 +14,7 @@ from agister.common.text import shorten, suggest
 from agister.engine.project import project_in, require_document
 from agister.operations.errors import blaming
 from agister.operations.request import checked_limits, make_request
+from agister.plan.council_tools import unknown_tool
 from agister.plan.documents.council import MAX_MEMBERS, question_fault
 from agister.record.council import MODES, Guardrails
 from agister.record.request import Request
@@ -165,6 +166,9 @@ def checked_guardrails(guardrails: Mapping[str, Any]) -> dict[str, Any]:
     except msgspec.ValidationError as error:
         raise AgisterError(f"a guardrail has the wrong type: {error}") from None
     checked_limits(typed.timeout, typed.max_cost_usd)
+    for pattern in typed.approval_required:
+        if fault := unknown_tool(pattern):
+            raise AgisterError(*fault)
     for name, minimum in _MINIMUMS.items():
         if (value := getattr(typed, name)) < minimum:
             raise AgisterError(f"the guardrail {name} must be at least {minimum}, not {value}")

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
+from agister.common.text import suggest
+
 READING = ("read_board", "read_source")
 DEBATE = ("claim", "challenge", "answer")
 HELPERS = ("spawn_agents", "await_agents")
@@ -15,6 +17,7 @@ _SCRIBE = (*READING, "post_note", "save_dataset", *KNOWLEDGE, "memory_write")
 _MEMBER = (*_SCRIBE, *DEBATE, *HELPERS)
 NAMES = (*_MEMBER, *CHAIR, *NETWORK)
 
+SILENT_ROLES = ("scribe", "overseer")  # they do not debate
 # A role that is not listed has the tools of `member`.
 ROLES: dict[str, tuple[str, ...]] = {
     "chair": (*_MEMBER, *CHAIR, *NETWORK),
@@ -45,5 +48,14 @@ def seat_tools(role: str, mode: str, own: list[str] | None, *, chairs: bool) -> 
     """List a seat's tools: its own if it names any, or else its role's and the chair's."""
     if own is None:
         own = default_tools(role, mode) + (default_tools("chair", mode) if chairs else [])
-    debates = role not in ("scribe", "overseer")
-    return [name for name in matching(own) if debates or name not in DEBATE]
+    named = matching(own)
+    if "spawn_agents" in named:  # helpers are of no use without their results
+        named = matching([*named, "await_agents"])
+    return [name for name in named if role not in SILENT_ROLES or name not in DEBATE]
+
+
+def unknown_tool(pattern: str) -> tuple[str, str] | None:
+    """Return the cause and the fix, if a name or pattern stands for no tool."""
+    if matching([pattern]):
+        return None
+    return f"a council has no tool {pattern[:60]!r}", suggest(pattern[:60], NAMES)

@@ -369,7 +369,8 @@ class Seat(Struct, frozen=True, kw_only=True):
     def data(self) -> Json:
         """Describe the member, with the widest permissions that any of its tasks has."""
         call = max(self.calls.values(), key=lambda call: call.writes)
-        return {"name": self.name, "role": self.role, "debates": self.debates, **call.agents_data()}
+        seat = {"name": self.name, "role": self.role, "debates": self.debates, "tools": self.tools}
+        return seat | call.agents_data()
 
 
 class CouncilStep(BaseStep, frozen=True, kw_only=True):

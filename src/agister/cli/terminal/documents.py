@@ -114,7 +114,9 @@ def _step_details(step: Json) -> list[str]:
         limits = {
             k: str(v).lower() if not v or v is True else v for k, v in step["guardrails"].items()
         }
-        rows += [*map(_member, step["members"]), ("guardrails", _settings(limits))]
+        for member in step["members"]:
+            rows += [_member(member), ("  tools", " ".join(member["tools"]))]
+        rows += [("guardrails", _settings(limits))]
     return table(row for row in rows if row[1])
 
 

@@ -98,6 +98,9 @@ def _member(seat: Seat) -> Member:
 def _guardrails(request: Request, step: CouncilStep, fixed: dict[str, Any]) -> Guardrails:
     replaced = {name: getattr(request, name) for name in request.replaced_limits}
     merged = structs.asdict(step.guardrails) | replaced | request.guardrails
+    # Whoever starts a run may not be allowed to approve, so a run cannot shorten this list.
+    asked = (*step.guardrails.approval_required, *merged["approval_required"])
+    merged["approval_required"] = list(dict.fromkeys(asked))
     try:
         return msgspec.convert(merged | fixed, Guardrails)
     except msgspec.ValidationError as error:

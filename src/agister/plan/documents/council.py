@@ -1,6 +1,7 @@
 """Check a council's document, and the question that a council is asked."""
 
 from agister.common.text import is_blank
+from agister.plan.council_tools import DEBATE, SILENT_ROLES, unknown_tool
 from agister.plan.cursor import Cursor
 from agister.plan.documents.node import NODE, NODE_FIX
 from agister.plan.sandbox.check import check_sandbox
@@ -26,7 +27,21 @@ def question_fault(field: str, text: str) -> str | None:
 
 
 def debates(member: councils.Member) -> bool:
-    return member.role not in ("scribe", "overseer")
+    return member.role not in SILENT_ROLES
+
+
+def _check_tools(here: Cursor, patterns: list[str] | None) -> None:
+    for index, pattern in enumerate(patterns or ()):
+        if fault := unknown_tool(pattern):
+            here.at(index).refuse(*fault)
+
+
+def _check_seat_tools(here: Cursor, member: councils.Member) -> None:
+    _check_tools(here, member.tools)
+    for index, name in enumerate(member.tools or ()):
+        if name in DEBATE and not debates(member):
+            message = f"the {member.role} does not debate, so it cannot use {name}"
+            here.at(index).refuse(message, "remove the tool, or give the seat another role")
 
 
 def check_council(top: Cursor) -> None:
@@ -49,6 +64,7 @@ def check_council(top: Cursor) -> None:
             at_role.refuse(f"another member is the {member.role}", "keep one")
         if (role := member.role.lower()) != member.role and role in ("chair", "scribe", "overseer"):
             at_role.refuse(f"{member.role!r} would be an ordinary role", f"write {role}")
+        _check_seat_tools(members.at(index, "tools"), member)
         names.add(member.name.lower())
         roles.add(member.role)
         chosen = rebound.get(member.name, rebound.get("*", member.agent))
@@ -56,6 +72,7 @@ def check_council(top: Cursor) -> None:
         if members.at(index, "agent").check_exists(agent):
             top.resolution.absorb(top.resolver.resolve(agent)[1], f"member {member.name}")
     check_sandbox(top.at("sandbox"), council.sandbox)
+    _check_tools(top.at("guardrails", "approval_required"), council.guardrails.approval_required)
     top.at("guardrails", "timeout").check_timeout(council.guardrails.timeout)
     for task in TASKS:
         for kind in ("prompt", "schema"):

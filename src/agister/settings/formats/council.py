@@ -39,6 +39,7 @@ class Guardrails(Fields, frozen=True, kw_only=True):
     max_parallel_agents: Positive | None = None
     debate: Debate = Debate()
     graph: Graph = Graph()
+    approval_required: list[str] | None = None
 
 
 class Council(Header, frozen=True, kw_only=True):

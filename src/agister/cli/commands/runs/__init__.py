@@ -9,6 +9,7 @@ _COMMANDS = {
     "report": ("report", "print a run's verdict and findings, for people or for CI"),
     "watch": ("watch", "follow a run until it ends; Ctrl-C leaves it going"),
     "events": ("events", "print a run's events, or its state at one"),
+    "ledger": ("ledger", "list a run's exchanges over MCP and A2A, and with skills"),
     "logs": ("logs", "print the logs of commands, agents and verifications"),
     "patch": ("patch", "print what a run changed, for git apply"),
     "apply": ("steering.apply", "bring a --worktree run's result, or another try, to the worktree"),
