@@ -92,6 +92,10 @@ class Citation(Struct, kw_only=True):
     quotation: str
     found: bool
     file: str | None = None  # from the worktree's root, if it cites a file
+    problem: str | None = None  # why it was not found
+    line: int | None = None  # where it starts, in a file
+    before: str = ""  # the words around it, in a source that is no file
+    after: str = ""
 
 
 class Challenge(Struct, kw_only=True):
@@ -129,6 +133,8 @@ class Draft(Struct, kw_only=True):
     text: str
     votes: list[Vote] = []
     signed: bool = False
+    citations: list[Citation] = []
+    unsourced: list[str] = []  # its numbers that no source holds, as they are written
 
 
 class Acknowledgement(Struct, kw_only=True):

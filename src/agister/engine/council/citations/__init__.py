@@ -1,0 +1,1 @@
+"""Check that what members quote, and the numbers that they give, are in their sources."""
