@@ -30,12 +30,14 @@ class Sizes:
     followed_events: int = 4_000
     forked_lines: tuple[int, ...] = (20, 300)
     try_seconds: float = 5
+    passages: int = 100_000
 
 
 QUICK = replace(
     Sizes((1, 3), (4, 16, 64), (200,), (1, 10), 4, 0.1, 1_000_000, 20, 0.2, (15, 30), 20, 3, 10),
     forked_lines=(20,),
     try_seconds=0,
+    passages=200,
 )
 
 

@@ -2,7 +2,18 @@
 
 from collections.abc import Callable, Iterator
 
-from bench.cases import agents, forks, guards, listing, running, sandbox, scale, starting, web
+from bench.cases import (
+    agents,
+    forks,
+    guards,
+    knowledge,
+    listing,
+    running,
+    sandbox,
+    scale,
+    starting,
+    web,
+)
 from bench.lab import Lab
 from bench.report import Row
 
@@ -24,4 +35,5 @@ CASES: dict[str, Callable[[Lab], Iterator[Row]]] = {
     "web": web.web,
     "impact": guards.impact,
     "route": guards.route,
+    "knowledge": knowledge.search,
 }

@@ -18,6 +18,7 @@ _PAGES = {
     "councils.md": "council",
     "events-logs-patches.md": "runs events, runs ledger, runs logs, runs patch, runs prompt",
     "exec.md": "exec",
+    "knowledge.md": "knowledge",
     "experiment-grading.md": "experiment verify",
     "experiment-runs.md": "experiment run",
     "experiment-statistics.md": "experiment compare",

@@ -24,6 +24,7 @@ _COMMANDS = {
     "goals": ("goals", "queue requests, work on them, and accept their branches"),
     "tasks": ("tasks", "run registered experiments in the background, once they are approved"),
     "council": ("council", "have several agents argue to a text that they sign"),
+    "knowledge": ("knowledge", "keep documents for councils to search"),
     "experiment": ("experiment", "compare prompts, models or workflows on your own tasks"),
     "guard": ("guard", "check that a repository is fit for agents"),
     "route": ("guard.route", "pick the runbooks, skills and checks that a task needs"),
