@@ -175,7 +175,7 @@ def _store(bases: Bases, batch: list[_Read], changes: Changes) -> None:
 
 
 def _free_name(bases: Bases, base: str, read: _Read) -> str:
-    """Put folders before the name until no other document has it, unless that one was moved here."""
+    """Put folders before the name until it is free. A file that was moved keeps its name."""
     parts = [readable(part) for part in read.path.parts[1:]]
     for depth in range(read.name.count("/") + 1, len(parts) + 1):
         name = "/".join(parts[-depth:])
