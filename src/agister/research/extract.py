@@ -2,6 +2,7 @@
 
 import io
 import logging
+import warnings
 from collections.abc import Callable
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
@@ -128,6 +129,7 @@ def _table(data: bytes, charset: str | None) -> Extracted:
 
 
 def _html(data: bytes, charset: str | None) -> Extracted:
+    warnings.filterwarnings("ignore", "SOCKS support in urllib3")  # trafilatura tries to import it
     import trafilatura
 
     markup = _decoded(data, charset) if charset else data  # or the page says what it is in
@@ -137,8 +139,21 @@ def _html(data: bytes, charset: str | None) -> Extracted:
     title = tree.findtext(".//title") or tree.xpath("string(//h1)")
     anchors = tree.xpath(f"//a[@href][not(ancestor::*[{_FURNITURE}])]")
     links = tuple((" ".join(a.text_content().split()), a.get("href")) for a in anchors)
+    _spell_out(tree)
     text = trafilatura.extract(tree, favor_recall=True, include_comments=True)
     return Extracted("page", str(title), text or "", links)
+
+
+def _spell_out(tree: Any) -> None:
+    """Drop the menus, and put in words the markup that carries meaning: 10⁶ must not become 106."""
+    for menu in tree.xpath("//nav"):
+        menu.drop_tree()
+    for element in tree.xpath("//sup | //del | //s | //strike"):
+        words = element.text_content().strip()
+        if words and not words.startswith("["):  # a footnote's mark is clear as it is
+            element[:] = []
+            element.text = f"^{words}" if element.tag == "sup" else f"[struck out: {words}]"
+            element.drop_tag()
 
 
 def _pdf(data: bytes, _charset: str | None) -> Extracted:
