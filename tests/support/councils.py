@@ -1,5 +1,25 @@
 """Scripts for the members of a council. One script can serve all, as a step names its member."""
 
+import json
+
+
+def move(tool, **arguments):
+    """Return an entry for an answer's `moves`. If it has a result, script another turn."""
+    return {"tool": tool, "arguments": json.dumps(arguments)}
+
+
+def result(*moves, text="Looked.", **fields):
+    """Return a scene in which a member answers an `execute` task, and makes these moves."""
+    return said(**{"result": text, "notes": [], "sources": [], "moves": list(moves)} | fields)
+
+
+def moves_of(done, tool=None):
+    """Return the run's moves in their order, each with its `reused_from`."""
+    events = map(json.loads, (done.folder / "events.jsonl").read_text().splitlines())
+    moved = (event for event in events if event["type"] == "COUNCIL_MOVED")
+    moves = [event["move"] | {"reused_from": event.get("reused_from")} for event in moved]
+    return sorted((m for m in moves if tool in (None, m["tool"])), key=lambda m: m["number"])
+
 
 def said(**fields):
     """Return a scene in which a member answers with these fields."""

@@ -71,6 +71,10 @@ class History:
         """Return the earlier council, whose random draws and inherited notes are kept."""
         return None
 
+    def earlier_runs(self) -> list[RunFolder]:
+        """Return the runs that a council's moves may be taken from, oldest first."""
+        return []
+
     def fixed_guardrails(self, step: str) -> dict[str, Any]:
         """Return the guardrails of a council that can no longer be changed."""
         return {}

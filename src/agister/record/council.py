@@ -195,12 +195,23 @@ class Report(Struct, kw_only=True):
     afforded: dict[str, int] = {}  # the calls that each stage could have; a resume keeps them
 
 
+class Answer(Struct, kw_only=True):
+    """A reply to a challenge, made as a move."""
+
+    challenge: str
+    answer: str  # defend, concede or revise
+    reply: str = ""
+    text: str | None = None  # the claim's new text, if it has one
+
+
 class Additions(Struct, kw_only=True, omit_defaults=True):
     """What a move puts on the council's record."""
 
     notes: list[Note] = []
     sources: list[Source] = []
     claims: list[Claim] = []
+    challenges: dict[str, Challenge] = {}  # by the id of the claim
+    answers: list[Answer] = []
     tasks: list[Task] = []
     helpers: list[Helper] = []
     datasets: list[Dataset] = []

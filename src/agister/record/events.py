@@ -12,6 +12,7 @@ from agister.record.council import (
     Draft,
     Helper,
     Member,
+    Move,
     Note,
     Report,
     Source,
@@ -155,6 +156,22 @@ class CouncilChanged(Event, tag="COUNCIL_CHANGED"):
     helpers: dict[str, Helper] = {}
     datasets: dict[str, Dataset] = {}
     report: Report | None = None  # whole, if it changed
+
+
+class CouncilMoved(Event, tag="COUNCIL_MOVED"):
+    """What the move adds also reaches the council's record, in a `COUNCIL_CHANGED`."""
+
+    move: Move
+    reused_from: str | None = None  # the run that it was taken from
+
+
+class CouncilNumbered(Event, tag="COUNCIL_NUMBERED"):
+    """A source, a claim or the like has got its number, which a resume or a reuse gives again."""
+
+    kind: str
+    identity: str  # a digest
+    number: int
+    by_move: bool
 
 
 class StepReused(Event, tag="STEP_REUSED"):

@@ -30,6 +30,7 @@ _TURN_KINDS = {
     "output_repair": "repairing its answer",
     "verification_repair": "repairing in the same session",
     "guard_repair": "repairing what the guards found",
+    "follow_up": "going on after its answer",
     "recovery": "resuming after going stale",
     "retry": "trying again",
 }

@@ -5,8 +5,15 @@ from typing import Literal
 from msgspec import Struct
 
 
+class Cited(Struct):
+    quotation: str
+    source: int | None = None
+    file: str | None = None
+
+
 class MemberAnswer(Struct, kw_only=True):
     acknowledgements: list[str] = []
+    citations: list[Cited] = []
 
 
 class PlannedTask(Struct):
@@ -30,6 +37,7 @@ class Claimed(Struct):
     text: str
     evidence: str = ""
     sources: list[str] = []
+    citations: list[Cited] = []
 
 
 class Claims(MemberAnswer):

@@ -8,9 +8,13 @@ import msgspec
 
 from agister.common.text import shorten
 from agister.plan.model import Seat
-from agister.record.council import Council, Note
+from agister.record.council import Council, Note, Source
 
 _MAX_RESULT = 20_000
+_FIRST_CLAIM = (
+    *("id", "member", "text", "evidence", "sources", "earlier_texts", "conceded", "challenges"),
+    *("stances", "status"),
+)
 _ADVOCATE = (
     "You are also the devil's advocate, which no other member knows: do not reveal it. Look for "
     "the strongest case against what the others take for granted, and give way only to evidence."
@@ -41,10 +45,24 @@ def board(council: Council, results: Mapping[str, str]) -> str:
         "members": [{"name": member.name, "role": member.role} for member in council.members],
         "steps": steps,
         "notes": [_note(note) for note in council.notes],
-        "claims": council.claims,
-        "sources": council.sources,
+        "claims": shown_claims(council),
+        "sources": [shown_source(source) for source in council.sources],
     }
     return as_json({name: part for name, part in parts.items() if part})
+
+
+def shown_claims(council: Council) -> list[dict[str, Any]]:
+    """Give the claims as JSON. Those of procedure 1 have only the fields that it had."""
+    claims: list[dict[str, Any]] = msgspec.to_builtins(council.claims)
+    if council.procedure > 1:
+        return claims
+    return [{name: claim[name] for name in _FIRST_CLAIM} for claim in claims]
+
+
+def shown_source(source: Source) -> dict[str, Any]:
+    """Leave out who read it and when, as that depends on who was quicker."""
+    read = {"kind": source.kind, "title": source.title, "read": True} if source.digest else {}
+    return {"number": source.number, "reference": source.reference, **read}
 
 
 def as_json(value: Any) -> str:

@@ -9,13 +9,17 @@ from msgspec import structs
 from agister.common.errors import Fix, Limit, RunError
 from agister.engine.council.answers import MemberAnswer
 from agister.engine.council.board import board, introduce
+from agister.engine.council.moves.caller import CallMoves
+from agister.engine.council.moves.log import MoveLog
+from agister.engine.council.moves.schema import extended, for_agister
 from agister.engine.errors import restated, without_flags
+from agister.engine.limits import Limits
 from agister.engine.steps.host import StepHost, wait_to_start
 from agister.engine.steps.on_failure import tolerate
 from agister.engine.steps.parallel import run_many
 from agister.engine.steps.revert import RevertPoint
 from agister.engine.steps.scope import Frame, Outcome, Undecided, first_unknown
-from agister.plan.model import CouncilStep, Seat
+from agister.plan.model import CallStep, CouncilStep, Seat
 from agister.record import events
 from agister.record.council import Acknowledgement, Council, Member, Task
 from agister.record.fold.council import change_between, council_at
@@ -33,10 +37,11 @@ class MemberTask(NamedTuple):
     path: str  # its task, and then its step's id or its round
     instruction: str = ""
     planned: Task | None = None
+    kind: str = ""  # its task, if its path begins with another's
 
     @property
     def task(self) -> str:
-        return self.path.partition("/")[0]
+        return self.kind or self.path.partition("/")[0]
 
 
 class AnswerCheck(NamedTuple, Generic[A]):
@@ -72,6 +77,8 @@ class MemberCaller:
         self._subject = subject
         self._calls = 0  # including those taken from an earlier run
         self._substitutes: dict[str, str] = {}
+        self.log = MoveLog(self.run, council, self.publish)
+        self.at_work: dict[str, MemberTask] = {}  # by call
 
     def name_of(self, job: MemberTask) -> str:
         return f"{self.council.step}/{job.path}/{job.seat.name}"
@@ -125,12 +132,14 @@ class MemberCaller:
     async def _call_all(self, jobs: Sequence[MemberTask], check: AnswerCheck[A]) -> list[Outcome]:
         """Call the readers together, and then the writers one by one, all with the same board."""
         self.publish()
+        if not self.at_work:
+            self.log.settle()
         board_text = board(self.council, self.results)
         stops: list[RunError] = []
 
         async def start(index: int) -> Outcome:
             try:
-                return await self._call(jobs[index], board_text, check)
+                return await self.call(jobs[index], board_text, check)
             except RunError as stop:
                 stops.append(stop)
                 return Outcome(error=stop)
@@ -148,8 +157,16 @@ class MemberCaller:
             raise Undecided(unknown)
         return [ended[index] for index in range(len(jobs))]
 
-    async def _call(self, job: MemberTask, board_text: str, check: AnswerCheck[A]) -> Outcome:
+    async def call(
+        self,
+        job: MemberTask,
+        board_text: str,
+        check: AnswerCheck[A],
+        host: StepHost | None = None,
+        limits: Limits | None = None,
+    ) -> Outcome:
         """Make one call. A member's own failure is in the outcome, and any other is raised."""
+        host = host or self._host
         self._count_call()
         params = self._subject | {
             "you": introduce(job.seat, self.council),
@@ -159,10 +176,11 @@ class MemberCaller:
         given = {name: f"${{param.{name}}}" for name in params}
         call = structs.replace(job.seat.calls[job.task], given=given)
         frame = self._frame.under(f"{self.council.step}/{job.path}").seeing(param=params)
-        await wait_to_start(self.run, self.name_of(job), frame.limits)
-        mark = RevertPoint(self.run)
+        frame = frame._replace(limits=limits or frame.limits)
+        await wait_to_start(host.run, self.name_of(job), frame.limits)
+        mark = RevertPoint(host.run)
         self._track(job, "running")
-        outcome = await self._host.run_step(call, frame._replace(check=check.problem))
+        outcome = await self._run_call(host, job, call, frame, check)
         problem = None if outcome.error or outcome.unknown else check.problem(outcome.output)
         if problem:
             outcome = Outcome(error=RunError("invalid_output", problem))
@@ -171,13 +189,39 @@ class MemberCaller:
             self._track(job, "waiting")
             raise frame.limits.reason or error
         self._track(job, "absent" if error else "completed")
-        if error and call.writes and self.run.workspace.repository:
+        if error and call.writes and host.run.workspace.repository:
             # The next writer must not start from work that failed.
             reverting = structs.replace(call, on_failure="revert")
-            outcome = await tolerate(self.run, reverting, self.name_of(job), outcome, mark)
+            outcome = await tolerate(host.run, reverting, self.name_of(job), outcome, mark)
             if outcome.error and outcome.stops:
                 raise outcome.error
         return outcome
+
+    async def _run_call(
+        self, host: StepHost, job: MemberTask, call: CallStep, frame: Frame, check: AnswerCheck[A]
+    ) -> Outcome:
+        """Run the call's step, with its tools. The output has only what is meant for Agister."""
+        schema, moves = call.work.schema, None
+        if self.council.procedure > 1:
+            schema = extended(schema)
+            call = structs.replace(call, work=structs.replace(call.work, schema=schema))
+            moves = CallMoves(self, job, host.run, frame.limits, schema)
+        frame = frame._replace(
+            check=lambda output: check.problem(for_agister(output, schema)), companion=moves
+        )
+        self.at_work[self.name_of(job)] = job
+        try:
+            if moves and host.run.history.has_unfinished_work:  # even a cut-off call's moves stay
+                moves.copy_earlier()
+                moves.put_back()
+            outcome = await host.run_step(call, frame)
+            if moves:
+                moves.put_back()
+        finally:
+            if moves:
+                await moves.end()
+            del self.at_work[self.name_of(job)]
+        return outcome._replace(output=for_agister(outcome.output, schema))
 
     def _count_call(self) -> None:
         limit = self.council.guardrails.max_calls

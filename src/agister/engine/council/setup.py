@@ -73,6 +73,7 @@ def seat_council(run: RunContext, step: CouncilStep, name: str, topic: str) -> C
         members=[_member(seat) for seat in step.seats],
         chair=step.chair,
         phase="compile" if step.mode == "chat" else "plan",
+        procedure=earlier.procedure if earlier else 2,
     )
     pool = [seat.name for seat in step.seats if seat.debates and seat.name != step.chair]
     if debates(council):

@@ -13,6 +13,7 @@ from agister.common.errors import AgisterError
 from agister.common.threads import in_thread
 from agister.deliverables.formats import deliverable, export, file_name
 from agister.engine.context import RunContext
+from agister.engine.council.board import shown_claims
 from agister.engine.council.members import MemberCaller
 from agister.engine.council.phases.debate import debate
 from agister.engine.council.phases.sign import dissent, sign, vote
@@ -52,7 +53,7 @@ async def run_council(host: StepHost, step: CouncilStep, name: str, frame: Frame
     output = {
         "text": deliverable(council, scrubber_of(run.request)),
         "signed": council.signed,
-        "claims": council.claims,
+        "claims": shown_claims(council),
         "dissent": dissent(council.drafts[-1]),
     }
     return Outcome(msgspec.to_builtins(output))

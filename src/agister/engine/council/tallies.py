@@ -72,17 +72,17 @@ def _share(answers: Sequence[object], wanted: object) -> Fraction:
 
 def number_sources(sources: list[Source], references: Iterable[str]) -> list[int]:
     """Return the references' numbers, each once. Add new ones to `sources`, and skip blanks."""
-    known = {_identity(source.reference): source.number for source in sources}
+    known = {identity_of(source.reference): source.number for source in sources}
     numbers = []
     for reference in filter(str.strip, references):
-        if (identity := _identity(reference)) not in known:
+        if (identity := identity_of(reference)) not in known:
             known[identity] = max((source.number for source in sources), default=0) + 1
             sources.append(Source(number=known[identity], reference=reference.strip()))
         numbers.append(known[identity])
     return list(dict.fromkeys(numbers))
 
 
-def _identity(reference: str) -> str:
+def identity_of(reference: str) -> str:
     """Normalise a reference's spacing, and a URL's host case and trailing slash."""
     text = " ".join(reference.split())
     url = re.fullmatch(r"(?i)(https?://[^/?#\s]+)(\S*)", text)

@@ -187,6 +187,9 @@ class ResumeHistory(History):
         councils = (council_at(record.councils, step) for record in reversed(self._records))
         return next(filter(None, councils), None)
 
+    def earlier_runs(self) -> list[RunFolder]:
+        return self.runs
+
     def fixed_guardrails(self, step: str) -> dict[str, Any]:
         """Return the debate settings that may no longer change, once a draft has come of them."""
         council = self.council(step)

@@ -174,6 +174,9 @@ class ReuseHistory(History):
     def council(self, step: str) -> Council | None:
         return council_at(self.source.record.councils, step)
 
+    def earlier_runs(self) -> list[RunFolder]:
+        return [self.source]
+
     def _unfit(self, call: Call) -> str | None:
         """Say why a recorded step can never be taken, whatever its key."""
         if not ((call.status == "completed" or self._failure_stands(call)) and call.key):

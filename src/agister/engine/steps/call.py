@@ -19,6 +19,7 @@ from agister.engine.limits import Limits
 from agister.engine.recorder import definitions_of, file_stem
 from agister.engine.replay.keys import call_key
 from agister.engine.servers.ledger import record_skill
+from agister.engine.servers.own import is_served
 from agister.engine.skills.given import GivenSkills
 from agister.engine.skills.reads import loaded
 from agister.engine.steps import ask_values
@@ -94,6 +95,8 @@ class CallRunner(RecordedStep):
             "its instruction": self._instruction,
             "its env": [self._env, self._verify_env],
         }
+        if self.frame.companion:
+            rendered["its schema"] = work.schema
         if subpath := run.request.agent_subpath:
             rendered["agent_subpath"] = subpath
         if self.step.fallback and (pinned := self._skills(self.step.fallback).pinned()):
@@ -150,6 +153,7 @@ class CallRunner(RecordedStep):
         return [
             *values,
             *image_inputs(self.run.images, texts),
+            *self._tool_guidance(binding),
             *(InputValue(name, "prompt", text) for name, text in work.texts.items()),
             *(
                 InputValue(f"skill.{name}", "skill", text)
@@ -160,6 +164,13 @@ class CallRunner(RecordedStep):
                 self.run.workspace, profile.adapter.CAPABILITIES, self.run.request.agent_subpath
             ),
         ]
+
+    def _tool_guidance(self, binding: AgentBinding) -> list[InputValue]:
+        if (companion := self.frame.companion) is None:
+            return []
+        served = is_served(binding)
+        name = "mcp_tools" if served else "tools"  # a fallback may get the other one
+        return [InputValue(name, "tools", companion.guidance(served=served))]
 
     def _skills(self, binding: AgentBinding) -> GivenSkills:
         return GivenSkills(self.step, binding, self.run.store.home)
@@ -193,6 +204,7 @@ class CallRunner(RecordedStep):
             )
             conversation.input_files = [*self._own.files, *self._values.files]
             conversation.images = run.images
+            conversation.companion = self.frame.companion
             try:
                 await self._converse(conversation, limits)
             finally:
@@ -255,6 +267,10 @@ class CallRunner(RecordedStep):
             self.output = await output_of(
                 run.recorder, self._work, self.name, conversation, answering, self.frame.check
             )
+            companion = self.frame.companion
+            if companion and (more := await companion.follow_up(self.output)):
+                answering = conversation.say(more, "follow_up")
+                continue
             if guards and (repair := await guards.repair()):
                 answering = conversation.say(repair, "guard_repair")
                 continue

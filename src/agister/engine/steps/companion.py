@@ -19,6 +19,12 @@ class Companion(Protocol):
     def tools(self) -> Sequence[OfferedTool]:
         """List what the agent may call, over MCP if its runtime can."""
 
+    def guidance(self, *, served: bool) -> str:
+        """Write the opening message's part on the tools. `served` means over MCP."""
+
+    def copy_earlier(self) -> None:
+        """Record what came of the call in an earlier run, as it is about to be reused."""
+
     async def call_tool(self, name: str, arguments: dict[str, Any]) -> ToolReply:
         """Make one move. Several may be under way at once."""
 

@@ -9,6 +9,7 @@ from agister.common.errors import RunError
 from agister.common.exact_text import readable
 from agister.common.jsonvalues import as_text
 from agister.common.text import one_line
+from agister.common.threads import on_loop
 from agister.engine.agent.verification import Verifier
 from agister.engine.context import RunContext
 from agister.engine.errors import as_run_error, restated
@@ -273,6 +274,8 @@ class RecordedStep(ABC):
     def _copy(self, recorded: EarlierCall, changes: FileChanges) -> Outcome:
         call = recorded.call
         output = self.recorded_output(recorded)
+        if self.frame.companion:  # first, so that no kill leaves the call without its moves
+            on_loop(self.frame.companion.copy_earlier)
         copy_recorded_step(self.run.recorder, self.run.workspace, recorded)
         self._shared = recorded if self.run.history.is_shared(call) else None
         if call.writes:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from agister.common.errors import RunError
 from agister.engine.agent.session import AgentSession
 from agister.engine.limits import Limits
+from agister.engine.steps.companion import Companion
 
 
 class Undecided(BaseException):
@@ -68,6 +69,7 @@ class Frame(NamedTuple):
     continued: frozenset[str]  # the sessions of this workflow that some step continues
     reusable: bool = True
     check: Callable[[Any], str | None] | None = None  # a further check of a schema-valid answer
+    companion: Companion | None = None
 
     def under(self, name: str) -> "Frame":
         return self._replace(prefix=f"{name}/")

@@ -2,7 +2,7 @@
 
 from agister.engine.council import answers as moves
 from agister.engine.council.members import AnswerCheck, MemberCaller, MemberTask
-from agister.engine.council.tallies import claim_status, number_sources
+from agister.engine.council.tallies import claim_status
 from agister.record.council import Challenge, Claim
 
 
@@ -53,7 +53,7 @@ class _DebateRounds:
                     member=job.seat.name,
                     text=move.text,
                     evidence=move.evidence,
-                    sources=number_sources(self._council.sources, move.sources),
+                    sources=self._members.log.number_sources(move.sources),
                     stances={job.seat.name: "endorse"},
                 )
                 self._claims[claim.id] = claim

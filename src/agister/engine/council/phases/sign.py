@@ -3,7 +3,7 @@
 from agister.engine.council import answers
 from agister.engine.council.board import as_json
 from agister.engine.council.members import AnswerCheck, MemberCaller, MemberTask
-from agister.engine.council.tallies import has_majority, is_signed, number_sources
+from agister.engine.council.tallies import has_majority, is_signed
 from agister.plan.model import Seat
 from agister.record.council import Draft, Vote
 
@@ -44,7 +44,7 @@ async def _write(members: MemberCaller, task: str) -> Draft:
     job, written = await members.ask_one(
         members.step.scribe, f"{task}/{number}", instruction, AnswerCheck(answers.Writing)
     )
-    number_sources(council.sources, written.sources)
+    members.log.number_sources(written.sources)
     council.drafts.append(Draft(number=number, writer=job.seat.name, text=written.text))
     return council.drafts[-1]
 

@@ -2,7 +2,7 @@
 
 from agister.engine.council import answers
 from agister.engine.council.members import AnswerCheck, MemberCaller, MemberTask
-from agister.engine.council.tallies import number_sources, plan_faults
+from agister.engine.council.tallies import plan_faults
 from agister.record.council import Council, Note, Task
 
 _MAX_STEERS = 2
@@ -60,6 +60,6 @@ async def execute(members: MemberCaller) -> None:
             assert job.planned
             members.results[job.planned.id] = answer.result
             council.notes += [Note(member=job.seat.name, text=t) for t in answer.notes if t.strip()]
-            number_sources(council.sources, answer.sources)
+            members.log.number_sources(answer.sources)
         for task in ready:
             del waiting[task.id]

@@ -5,13 +5,16 @@ move. A resume or a reuse takes the move from the record, and does not perform i
 """
 
 from collections.abc import Awaitable, Callable
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from msgspec import Struct
 
 from agister.engine.context import RunContext
 from agister.engine.limits import Limits
 from agister.record.council import Additions, Council, Move, Source
+
+if TYPE_CHECKING:
+    from agister.engine.council.members import MemberCaller, MemberTask
 
 
 class Refused(Exception):
@@ -31,6 +34,9 @@ class Caller(Protocol):
     member: str  # a seat's or a helper's name
     call: str  # its step
     limits: Limits
+    members: "MemberCaller"
+    job: "MemberTask"
+    state: dict[str, Any]  # for what a module keeps during this call, under its own name
 
     def number(self, kind: str, identity: str) -> int:
         """Return the number of a thing of that kind. A resume gives it the same one."""
@@ -49,3 +55,6 @@ class Tool(NamedTuple):
     perform: Callable[[Caller, Any], Awaitable[ToolResult]]
     # Runs once the move is on record, whether it was made now or taken from an earlier run.
     after: Callable[[Caller, Move], None] | None = None
+    live: bool = False  # it reads what changes, so it is made each time and no result is kept
+    silent: bool = False  # as a move in an answer, its result is not worth another turn
+    offered: Callable[[Caller], bool] | None = None  # whether it is of use in this task

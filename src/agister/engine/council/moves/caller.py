@@ -1,0 +1,183 @@
+"""One call's side of the council: it makes the call's moves, and asks for more turns."""
+
+import asyncio
+import json
+from collections import defaultdict
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from agister.common.errors import AgisterError, RunError
+from agister.common.jsonvalues import parse_json
+from agister.common.text import one_line
+from agister.engine.context import RunContext
+from agister.engine.council.moves import messages
+from agister.engine.council.moves.schema import for_agister
+from agister.engine.council.tools import catalog
+from agister.engine.council.tools.tool import Refused, Tool, ToolResult
+from agister.engine.errors import without_flags
+from agister.engine.limits import Limits
+from agister.engine.steps.companion import OfferedTool, ToolReply
+from agister.record.council import Additions, Move, Source
+
+if TYPE_CHECKING:
+    from agister.engine.council.members import MemberCaller, MemberTask
+
+MAX_MOVES = 60
+MAX_FOLLOW_UPS = 8
+MAX_ARGUMENTS = 200_000  # characters of JSON
+
+
+class CallMoves:
+    """The `Caller` that tools get, and the `Companion` of the call."""
+
+    def __init__(
+        self,
+        members: "MemberCaller",
+        job: "MemberTask",
+        run: RunContext,
+        limits: Limits,
+        schema: Any,
+    ) -> None:
+        self.members, self.job, self.run, self.limits = members, job, run, limits
+        self.council, self.member, self.call = members.council, job.seat.name, members.name_of(job)
+        self.state: dict[str, Any] = {}
+        self._log, self._schema = members.log, schema
+        self._copied: list[Move] = []
+        self._results: dict[str, Any] = {}  # of the moves that stand, by tool and arguments
+        self._locks: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._moves = self._follow_ups = 0
+        known = catalog.tools()
+        own = (known[name] for name in job.seat.tools if name in known)
+        self._tools = {tool.name: tool for tool in own if not tool.offered or tool.offered(self)}
+
+    def number(self, kind: str, identity: str) -> int:
+        return self._log.number(kind, identity, by_move=True)
+
+    def keep_source(self, reference: str, kind: str, title: str, text: str, digest: str) -> Source:
+        redact = self.run.recorder.redactor.redact_all
+        source = Source(number=0, reference=redact(reference), kind=kind, title=redact(title))
+        source.member, source.digest = self.member, digest
+        return self._log.keep_source(source, text)
+
+    def source_text(self, source: Source) -> str | None:
+        return self._log.source_text(source)
+
+    def tools(self) -> list[OfferedTool]:
+        return [catalog.offered(tool.name) for tool in self._tools.values()]
+
+    def guidance(self, *, served: bool) -> str:
+        return messages.guidance(self.tools(), served=served)
+
+    def copy_earlier(self) -> None:
+        self._copied += self._log.copy_earlier(self.call)
+
+    def put_back(self) -> None:
+        """Apply the moves that were copied from an earlier run."""
+        copied, self._copied = self._copied, []
+        for move in copied:
+            self._log.apply(move)
+            self._note(move)
+
+    async def end(self) -> None:
+        for ending in catalog.endings():
+            await ending(self)
+
+    def _note(self, move: Move) -> None:
+        tool = catalog.tools().get(move.tool)
+        if move.refused or tool is None:
+            return
+        if not tool.live:
+            self._results[_key(move.tool, move.arguments)] = move.result
+        if tool.after:
+            tool.after(self, move)
+
+    async def call_tool(self, name: str, arguments: dict[str, Any]) -> ToolReply:
+        try:
+            return ToolReply(json.dumps(await self._move(name, arguments), ensure_ascii=False))
+        except Refused as refusal:
+            return ToolReply(str(refusal), is_error=True)
+
+    async def _move(self, name: str, arguments: dict[str, Any]) -> Any:
+        """Make a move, unless the call has made it before. Raises Refused, once it is recorded."""
+        key = self.run.recorder.redactor.redact_known(_key(name, arguments))
+        async with self._locks[key]:
+            if key in self._results:
+                return self._results[key]
+            self._moves += 1
+            if self._moves > MAX_MOVES:
+                raise Refused(f"a task has at most {MAX_MOVES} moves; answer with what you have")
+            fields = {"call": self.call, "member": self.member, "tool": one_line(name, 80)}
+            try:
+                if len(key) > MAX_ARGUMENTS:
+                    arguments = {}
+                    raise Refused(f"the arguments are over {MAX_ARGUMENTS:,} characters; send less")
+                tool = self._tool(name)
+                result, adds = await self._perform(tool, arguments)
+            except Refused as refusal:
+                move = self._log.record(**fields, arguments=arguments, refused=str(refusal))
+                raise Refused(move.refused) from None
+            result = msgspec.to_builtins(result)
+            kept = None if tool.live else result
+            move = self._log.record(
+                **fields, arguments=arguments, result=kept, adds=adds or Additions()
+            )
+            self._note(move)
+            return result if tool.live else move.result
+
+    def _tool(self, name: str) -> Tool:
+        if name not in self._tools:
+            yours = ", ".join(self._tools) or "none"
+            raise Refused(f"you have no tool {one_line(name, 80)!r} in this task; yours: {yours}")
+        return self._tools[name]
+
+    async def _perform(self, tool: Tool, arguments: dict[str, Any]) -> ToolResult:
+        self.limits.check()
+        try:
+            typed = msgspec.convert(arguments, tool.arguments)
+        except msgspec.ValidationError as error:
+            raise Refused(f"the arguments do not fit {tool.name}: {error}") from None
+        try:
+            return await tool.perform(self, typed)
+        except AgisterError as error:
+            if isinstance(error, RunError) and not self.limits.can_go_on_after(error):
+                raise
+            raise Refused(without_flags(error)) from None
+
+    async def follow_up(self, output: Any) -> str | None:
+        output = for_agister(output, self._schema)
+        listed = output.get("moves") or [] if isinstance(output, dict) else []
+        replies = [await self._reply_to(**move) for move in listed[: MAX_MOVES + 1]]
+        is_needed = any("refused" in r or not self._tools[r["tool"]].silent for r in replies)
+        if self._follow_ups == MAX_FOLLOW_UPS:
+            if is_needed:
+                why = f"a task has at most {MAX_FOLLOW_UPS} follow-up turns"
+                self.run.recorder.warn(f"its last moves got no reply: {why}", self.call)
+            return None
+        parts = [messages.results(replies)] if is_needed else []
+        for ask in () if is_needed else catalog.follow_ups():  # those wait for a whole answer
+            parts += filter(None, [await ask(self, output)])
+        if not parts:
+            return None
+        self._follow_ups += 1
+        return messages.another_turn(parts, is_last=self._follow_ups == MAX_FOLLOW_UPS)
+
+    async def _reply_to(self, tool: str, arguments: str) -> dict[str, Any]:
+        try:
+            return {"tool": tool, "result": await self._move(tool, _parsed(arguments))}
+        except Refused as refusal:
+            return {"tool": tool, "refused": str(refusal)}
+
+
+def _key(name: str, arguments: dict[str, Any]) -> str:
+    return json.dumps([name, arguments], sort_keys=True, ensure_ascii=False)
+
+
+def _parsed(arguments: str) -> dict[str, Any]:
+    try:
+        value = parse_json(arguments.strip() or "{}")
+    except ValueError as error:
+        raise Refused(f"`arguments` is not JSON ({error})") from None
+    if not isinstance(value, dict):
+        raise Refused("`arguments` must be a JSON object, with a key for each argument")
+    return value
