@@ -590,6 +590,7 @@ _KINDS: tuple[type[Event], ...] = (
     *(PermissionDenied, TurnEnded, OutputInvalid, TurnStale, CapacityWait, AgentFallback),
     *(VerificationStarted, VerificationEnded, WarningRaised, ArtifactKept, ArtifactFailed),
     *(VerificationRepeated, CacheFailed, WorktreeCommitted, NoChanges, StepEnded, RunFinished),
+    *(CouncilMoved, CouncilNumbered),
     HostRefused,
     TurnQueued,
     SessionWasOpened,

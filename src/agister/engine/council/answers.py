@@ -4,11 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-
-class Cited(Struct):
-    quotation: str
-    source: int | None = None
-    file: str | None = None
+from agister.engine.council.citations.schema import Cited
 
 
 class MemberAnswer(Struct, kw_only=True):

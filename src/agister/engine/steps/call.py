@@ -19,7 +19,7 @@ from agister.engine.limits import Limits
 from agister.engine.recorder import definitions_of, file_stem
 from agister.engine.replay.keys import call_key
 from agister.engine.servers.ledger import record_skill
-from agister.engine.servers.own import is_served
+from agister.engine.servers.own.connection import is_served
 from agister.engine.skills.given import GivenSkills
 from agister.engine.skills.reads import loaded
 from agister.engine.steps import ask_values

@@ -14,11 +14,12 @@ from agister.engine.context import RunContext
 from agister.engine.council.moves import messages
 from agister.engine.council.moves.schema import for_agister
 from agister.engine.council.tools import catalog
-from agister.engine.council.tools.tool import Refused, Tool, ToolResult
+from agister.engine.council.tools.approval import approved_arguments
+from agister.engine.council.tools.tool import Refused, Tool
 from agister.engine.errors import without_flags
 from agister.engine.limits import Limits
 from agister.engine.steps.companion import OfferedTool, ToolReply
-from agister.record.council import Additions, Move, Source
+from agister.record.council import Move, Source
 
 if TYPE_CHECKING:
     from agister.engine.council.members import MemberCaller, MemberTask
@@ -84,12 +85,12 @@ class CallMoves:
             await ending(self)
 
     def _note(self, move: Move) -> None:
-        tool = catalog.tools().get(move.tool)
-        if move.refused or tool is None:
+        if move.refused:
             return
-        if not tool.live:
-            self._results[_key(move.tool, move.arguments)] = move.result
-        if tool.after:
+        tool = catalog.tools().get(move.tool)
+        if not (tool and tool.live):
+            self._results[self._key(move.tool, move.arguments)] = move.result
+        if tool and tool.after:
             tool.after(self, move)
 
     async def call_tool(self, name: str, arguments: dict[str, Any]) -> ToolReply:
@@ -98,32 +99,41 @@ class CallMoves:
         except Refused as refusal:
             return ToolReply(str(refusal), is_error=True)
 
+    async def make(self, tool: Tool, arguments: dict[str, Any]) -> Any:
+        key = self._key(tool.name, arguments)
+        if key not in self._results:
+            await self._record(tool, arguments, msgspec.convert(arguments, tool.arguments))
+        return self._results.get(key)
+
     async def _move(self, name: str, arguments: dict[str, Any]) -> Any:
         """Make a move, unless the call has made it before. Raises Refused, once it is recorded."""
-        key = self.run.recorder.redactor.redact_known(_key(name, arguments))
+        key = self._key(name, arguments)
         async with self._locks[key]:
             if key in self._results:
                 return self._results[key]
             self._moves += 1
             if self._moves > MAX_MOVES:
                 raise Refused(f"a task has at most {MAX_MOVES} moves; answer with what you have")
-            fields = {"call": self.call, "member": self.member, "tool": one_line(name, 80)}
             try:
                 if len(key) > MAX_ARGUMENTS:
                     arguments = {}
                     raise Refused(f"the arguments are over {MAX_ARGUMENTS:,} characters; send less")
-                tool = self._tool(name)
-                result, adds = await self._perform(tool, arguments)
+                return await self._perform(self._tool(name), arguments)
             except Refused as refusal:
-                move = self._log.record(**fields, arguments=arguments, refused=str(refusal))
+                move = self._log.record(self.call, self.member, name, arguments, str(refusal))
                 raise Refused(move.refused) from None
-            result = msgspec.to_builtins(result)
-            kept = None if tool.live else result
-            move = self._log.record(
-                **fields, arguments=arguments, result=kept, adds=adds or Additions()
-            )
-            self._note(move)
-            return result if tool.live else move.result
+
+    def _key(self, name: str, arguments: dict[str, Any]) -> str:
+        return json.dumps(
+            [name, self._log.as_stored(arguments)], sort_keys=True, ensure_ascii=False
+        )
+
+    async def _record(self, tool: Tool, arguments: dict[str, Any], typed: Any) -> Any:
+        result, adds = await tool.perform(self, typed)
+        result = self._log.as_stored(result)
+        kept = None if tool.live else result
+        self._note(self._log.record(self.call, self.member, tool.name, arguments, None, kept, adds))
+        return result
 
     def _tool(self, name: str) -> Tool:
         if name not in self._tools:
@@ -131,14 +141,15 @@ class CallMoves:
             raise Refused(f"you have no tool {one_line(name, 80)!r} in this task; yours: {yours}")
         return self._tools[name]
 
-    async def _perform(self, tool: Tool, arguments: dict[str, Any]) -> ToolResult:
+    async def _perform(self, tool: Tool, arguments: dict[str, Any]) -> Any:
         self.limits.check()
+        approved = await approved_arguments(self, tool.name, arguments)
         try:
-            typed = msgspec.convert(arguments, tool.arguments)
+            typed = msgspec.convert(approved, tool.arguments)
         except msgspec.ValidationError as error:
             raise Refused(f"the arguments do not fit {tool.name}: {error}") from None
         try:
-            return await tool.perform(self, typed)
+            return await self._record(tool, arguments, typed)
         except AgisterError as error:
             if isinstance(error, RunError) and not self.limits.can_go_on_after(error):
                 raise
@@ -167,10 +178,6 @@ class CallMoves:
             return {"tool": tool, "result": await self._move(tool, _parsed(arguments))}
         except Refused as refusal:
             return {"tool": tool, "refused": str(refusal)}
-
-
-def _key(name: str, arguments: dict[str, Any]) -> str:
-    return json.dumps([name, arguments], sort_keys=True, ensure_ascii=False)
 
 
 def _parsed(arguments: str) -> dict[str, Any]:

@@ -8,6 +8,7 @@ import msgspec
 from agister.common.errors import RunError
 from agister.common.exact_text import readable
 from agister.common.jsonvalues import map_strings
+from agister.common.text import one_line
 from agister.engine.context import RunContext
 from agister.engine.council.moves.additions import Applier, add_source
 from agister.engine.council.moves.earlier import Earlier
@@ -15,7 +16,7 @@ from agister.engine.council.moves.numbers import Numbers
 from agister.engine.council.tallies import identity_of, number_sources
 from agister.engine.recorder import file_stem
 from agister.record import events
-from agister.record.council import Council, Move, Source
+from agister.record.council import Additions, Council, Move, Source
 from agister.record.log.codec import now
 
 
@@ -42,12 +43,28 @@ class MoveLog:
     def number(self, kind: str, identity: str, *, by_move: bool = False) -> int:
         return self._numbers.of(kind, identity, by_move=by_move)
 
-    def record(self, **fields: Any) -> Move:
-        """Record a move that was just made, without its known secrets, and apply it."""
-        self._last += 1
-        plain = msgspec.to_builtins(Move(number=self._last, **fields))
+    def as_stored(self, value: Any) -> Any:
+        """Return a value as plain JSON, without its known secrets."""
         redact = self._recorder.redactor.redact_known
-        move = msgspec.convert(map_strings(plain, lambda text: redact(readable(text))), Move)
+        return map_strings(msgspec.to_builtins(value), lambda text: redact(readable(text)))
+
+    def record(
+        self,
+        call: str,
+        member: str,
+        tool: str,
+        arguments: dict[str, Any],
+        refused: str | None,
+        result: Any = None,
+        adds: Additions | None = None,
+    ) -> Move:
+        """Record a move that was just made, and apply it."""
+        self._last += 1
+        said = {"tool": one_line(tool, 80), "arguments": arguments, "refused": refused}
+        fields = self.as_stored(said | {"result": result, "adds": adds or {}})
+        move = msgspec.convert(
+            fields | {"number": self._last, "call": call, "member": member}, Move
+        )
         self._emit(events.CouncilMoved(move))
         self.apply(move)
         return move

@@ -3,22 +3,9 @@
 from copy import deepcopy
 from typing import Any
 
+from agister.engine.council.citations.schema import CITATIONS
 from agister.runtimes.coerce import as_dict
 
-_CITATIONS = {
-    "type": "array",
-    "description": "Quotations that support what you say. Code looks for each in its source",
-    "items": {
-        "type": "object",
-        "properties": {
-            "source": {"type": "integer", "description": "The number of a source that was read"},
-            "file": {"type": "string", "description": "Or a path from the worktree's root"},
-            "quotation": {"type": "string", "description": "Its exact words, with none left out"},
-        },
-        "required": ["quotation"],
-        "additionalProperties": False,
-    },
-}
 _MOVES = {
     "type": "array",
     "description": "Uses of the council's tools that you could not call directly; often none",
@@ -33,7 +20,7 @@ _MOVES = {
         "additionalProperties": False,
     },
 }
-_ADDED = {"moves": _MOVES, "citations": _CITATIONS}
+_ADDED = {"moves": _MOVES, "citations": CITATIONS}
 
 
 def _fields(schema: Any) -> dict[str, Any]:
@@ -48,7 +35,7 @@ def extended(schema: Any) -> Any:
     """Return the schema with the added fields, which are optional."""
     schema = deepcopy(schema)
     if fields := _claim_fields(schema):
-        fields.setdefault("citations", _CITATIONS)
+        fields.setdefault("citations", CITATIONS)
     if fields := _fields(schema):
         for name, added in _ADDED.items():
             fields.setdefault(name, added)
@@ -62,7 +49,7 @@ def for_agister(output: Any, schema: Any) -> Any:
     fields = _fields(schema)
     kept = {k: v for k, v in output.items() if k not in _ADDED or fields.get(k) == _ADDED[k]}
     if isinstance(claims := kept.get("claims"), list):
-        own = () if _claim_fields(schema).get("citations") == _CITATIONS else ("citations",)
+        own = () if _claim_fields(schema).get("citations") == CITATIONS else ("citations",)
         kept["claims"] = [
             {k: v for k, v in c.items() if k not in own} if isinstance(c, dict) else c
             for c in claims

@@ -45,7 +45,7 @@ def offered(name: str) -> OfferedTool:
 
 
 def _inlined(node: Any, parts: dict[str, Any]) -> Any:
-    """Replace references by their targets: MCP wants an object at the root, and some CLIs no $ref."""
+    """Replace references by their targets, since not every CLI follows a `$ref`."""
     if isinstance(node, list):
         return [_inlined(each, parts) for each in node]
     if not isinstance(node, dict):

@@ -44,6 +44,9 @@ class Caller(Protocol):
     def keep_source(self, reference: str, kind: str, title: str, text: str, digest: str) -> Source:
         """Number a source and save its text, redacted. Put it in the result's `adds`."""
 
+    async def make(self, tool: "Tool", arguments: dict[str, Any]) -> Any:
+        """Make a recorded move with a tool that members lack, and return its result."""
+
     def source_text(self, source: Source) -> str | None:
         """Read what was saved. None if Agister never read that source."""
 
