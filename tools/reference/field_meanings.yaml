@@ -170,6 +170,10 @@ council:
   members[].tools: The seat's [tools](council-tools.md), by name or by a pattern such as `memory_*`, in place of its role's
   mode: '[What the members may do](councils.md#modes)'
   sandbox: 'By default, the writers of `coding` mode get [a sandbox where one works](council-helpers.md#the-sandbox). `false` turns that off. `true` or [settings](sandbox.md) require one for every call and check'
+  report: Whether it writes a [report](council-reports.md); by default only in `research` mode
+  depth: '[How long the report is](council-reports.md#depth)'
+  guardrails.max_review_rounds: Versions of a report that are reviewed before the vote; 3 by default
+  guardrails.pass_score: The [score](council-reports.md#the-score) at which a report needs no revision; 85 by default
   guardrails.max_cost_usd: What the council's calls may cost together, as far as their runtimes report it; 5 by default
   guardrails.timeout: The council's time; `1h` by default
   guardrails.max_calls: How many calls it may make; 80 by default

@@ -16,7 +16,7 @@ from agister.operations.errors import blaming
 from agister.operations.request import checked_limits, make_request
 from agister.plan.council_tools import unknown_tool
 from agister.plan.documents.council import MAX_MEMBERS, question_fault
-from agister.record.council import MODES, Guardrails
+from agister.record.council import DEPTHS, MODES, Guardrails
 from agister.record.request import Request
 from agister.settings.catalog import Settings
 from agister.settings.files import Ref
@@ -30,7 +30,13 @@ _ROLES = {
     "chat": ("overseer",),
 }
 _SWITCHES = {"debate": ("enabled", "debate"), "graph": ("inherit_board", "inherit_board")}
-_MINIMUMS = {"max_calls": 1, "max_rounds": 1, "max_revisions": 0, "max_parallel_agents": 1}
+_MINIMUMS = {
+    "max_calls": 1,
+    "max_rounds": 1,
+    "max_revisions": 0,
+    "max_parallel_agents": 1,
+    "max_review_rounds": 1,
+}
 
 
 def council_request(
@@ -43,6 +49,8 @@ def council_request(
     mode: str | None = None,
     council: str | None = None,
     size: int | None = None,
+    report: bool | None = None,
+    depth: str | None = None,
     agent: str | Sequence[str] | None = None,
     outputs: Iterable[str] | None = None,
     guardrails: Mapping[str, Any] | None = None,
@@ -74,7 +82,7 @@ def council_request(
         make_request(NAME, params, dir=directory, agent=by_member),
         documents={path: json.dumps(value, ensure_ascii=False) for path, value in files.items()},
         outputs=checked_outputs(outputs or ()),
-        guardrails=checked_guardrails(guardrails or {}),
+        guardrails=checked_guardrails(guardrails or {}) | checked_report(report, depth),
     )
 
 
@@ -141,6 +149,12 @@ def _agents_by_member(settings: Settings, name: str, agents: list[str]) -> dict[
     return dict(zip(names, cycle(agents)))
 
 
+def checked_report(report: bool | None, depth: str | None) -> dict[str, Any]:
+    """Return those that are given, as fields of `Guardrails`."""
+    with blaming("depth"):
+        return checked_guardrails({"report": report, "depth": depth})
+
+
 def checked_outputs(outputs: Iterable[str]) -> list[str]:
     """Return the formats to deliver besides md, which is always delivered."""
     formats = list(dict.fromkeys(outputs))
@@ -169,6 +183,11 @@ def checked_guardrails(guardrails: Mapping[str, Any]) -> dict[str, Any]:
     for pattern in typed.approval_required:
         if fault := unknown_tool(pattern):
             raise AgisterError(*fault)
+    if typed.depth not in DEPTHS:
+        cause = f"there is no depth {shorten(typed.depth, 60)!r}"
+        raise AgisterError(cause, f"write one of {', '.join(DEPTHS)}")
+    if not 0 <= typed.pass_score <= 100:
+        raise AgisterError(f"the guardrail pass_score is from 0 to 100, not {typed.pass_score}")
     for name, minimum in _MINIMUMS.items():
         if (value := getattr(typed, name)) < minimum:
             raise AgisterError(f"the guardrail {name} must be at least {minimum}, not {value}")

@@ -46,6 +46,9 @@ def marks_of(key: str, body: msgspec.Struct, **more: object) -> dict[str, str]:
     for added in ("worktree", "sandbox", "wait", "forecast"):
         if not fields.get(added):
             fields.pop(added, None)
+    for added in ("report", "depth"):
+        if fields.get(added) is None:
+            fields.pop(added, None)
     encoded = msgspec.json.encode(fields, order="sorted")
     return {_KEY_MARK: key_digest(key), _BODY_MARK: digest(encoded)}
 

@@ -196,6 +196,8 @@ def _council_request(scope: Scope, body: RunBody, topic: str) -> Request:
         council=body.council_id,
         mode=body.mode,
         size=body.size,
+        report=body.report,
+        depth=body.depth,
         outputs=body.outputs,
         guardrails=limits | _guardrails(body.guardrails),
     )

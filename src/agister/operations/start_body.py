@@ -25,7 +25,7 @@ Guardrails = Annotated[
     dict[str, bool | int | float | str | dict[str, bool] | None],
     Meta(description="A council's, such as max_cost_usd, timeout, max_calls and max_rounds"),
 ]
-_COUNCIL_FIELDS = ("description", "mode", "council_id", "size")
+_COUNCIL_FIELDS = ("description", "mode", "council_id", "size", "report", "depth")
 _WORKFLOW_FIELDS = ("workflow", "params", "text", "reuse")
 
 
@@ -50,6 +50,8 @@ class RunBody(Struct, kw_only=True, forbid_unknown_fields=True):
     mode: Annotated[str | None, Meta(description="general, chat, research or coding")] = None
     council_id: Annotated[str | None, Meta(description="The name of a saved council")] = None
     size: Annotated[int | None, Meta(description="Members to seat for this run alone")] = None
+    report: Annotated[bool | None, Meta(description="Write a report; research mode does")] = None
+    depth: Annotated[str | None, Meta(description="A report's: brief, standard, extensive")] = None
     outputs: Annotated[list[str], Meta(description="Formats to deliver besides md")] = []
     guardrails: Guardrails = {}
     wait: Waits | UnsetType = UNSET

@@ -137,7 +137,8 @@ def _named_in_best_of(segments: list[str], step: model.BestOfStep) -> list[_Name
 def _council_call(segments: list[str], council: model.CouncilStep) -> model.Step:
     task, member = segments[0], segments[-1]
     seats = {seat.name: seat for seat in council.seats}
-    between = [] if task in ("plan", "claim") else ["<id>" if task == "execute" else "1"]
+    is_once = task in ("plan", "claim", "outline", "data", "summary")
+    between = [] if is_once else ["<id>" if task == "execute" else "1"]
     if len(segments) > 1 and member not in seats:
         raise LookupError(f"it has no member {member}; {suggest(member, seats)}")
     calls = seats.get(member, seats[council.chair]).calls

@@ -21,6 +21,9 @@ def add_arguments(parser: Parser) -> None:
     parser.value("--council", "NAME", "a saved council, from councils/", "council")
     parser.value("--size", "N", "seat this many members, in place of a saved council", type=int)
     parser.many("--agent", "AGENT", "the members' agent; several take the seats in turn", "agent")
+    parser.flag("--report", help="write a reviewed report, as research mode does")
+    parser.flag("--no-report", help="write one plain text, even in research mode")
+    parser.value("--depth", "DEPTH", "the report's length: brief, standard or extensive")
     parser.many("--output", "FORMAT", "also export as txt, html, latex, json, pdf or docx")
     parser.add_dir("work in the worktree that holds DIR")
     parser.add_result_flags()
@@ -45,6 +48,8 @@ def run(args: Arguments) -> int:
         mode=args.mode,
         council=args.council,
         size=args.size,
+        report=_wants_report(args),
+        depth=args.depth,
         agent=args.agent,
         outputs=[name.strip() for formats in args.output for name in formats.split(",")],
         guardrails={
@@ -58,6 +63,12 @@ def run(args: Arguments) -> int:
     request = structs.replace(request, allow_dirty=args.allow_dirty, wait=args.wait, **marks)
     request.sandbox = args.sandbox
     return run_and_report(request, args)
+
+
+def _wants_report(args: Arguments) -> bool | None:
+    if args.report and args.no_report:
+        raise AgisterError("--report and --no-report contradict each other", "give one of them")
+    return False if args.no_report else args.report or None
 
 
 def _documents(names: list[str]) -> dict[str, str]:

@@ -17,6 +17,7 @@ from agister.operations.council import (
     NAME,
     checked_guardrails,
     checked_outputs,
+    checked_report,
     council_request,
     seated_names,
 )
@@ -96,6 +97,8 @@ class _Check:
         for output in filter(_known, body.outputs):
             with self._about("outputs"):
                 checked_outputs([output])
+        with self._about("depth"):
+            checked_report(body.report, _known(body.depth))
         for name, value in body.guardrails.items():
             with self._about(f"guardrails.{name}"):
                 checked_guardrails({name: _known(value)})

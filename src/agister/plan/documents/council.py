@@ -12,6 +12,7 @@ MAX_LENGTHS = {"topic": 500, "description": 20_000}
 MAX_MEMBERS = 32
 DEBATING = ("claim", "challenge", "answer", "stance", "sign")
 TASKS = ("plan", "execute", "steer", *DEBATING, "compile", "synthesise", "vote")
+REPORT_TASKS = ("outline", "data", "section", "summary", "review", "revise")
 
 
 def question_fault(field: str, text: str) -> str | None:
@@ -74,6 +75,6 @@ def check_council(top: Cursor) -> None:
     check_sandbox(top.at("sandbox"), council.sandbox)
     _check_tools(top.at("guardrails", "approval_required"), council.guardrails.approval_required)
     top.at("guardrails", "timeout").check_timeout(council.guardrails.timeout)
-    for task in TASKS:
+    for task in (*TASKS, *REPORT_TASKS):
         for kind in ("prompt", "schema"):
             top.load(kind, f"council_{task}")

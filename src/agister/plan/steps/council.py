@@ -8,7 +8,14 @@ from msgspec import structs
 from agister.common.text import suggest
 from agister.plan.council_tools import seat_tools
 from agister.plan.cursor import Cursor
-from agister.plan.documents.council import DEBATING, MAX_LENGTHS, TASKS, debates, question_fault
+from agister.plan.documents.council import (
+    DEBATING,
+    MAX_LENGTHS,
+    REPORT_TASKS,
+    TASKS,
+    debates,
+    question_fault,
+)
 from agister.plan.documents.node import NodePlanner
 from agister.plan.documents.process import embed_process
 from agister.plan.documents.roles import READER, READER_STALE, WRITER, WRITER_STALE
@@ -19,6 +26,7 @@ from agister.plan.model_choice import requested, with_choice
 from agister.plan.resolved import ModelChoice
 from agister.plan.sandbox.council_writer import sandboxed_writer
 from agister.plan.sandbox.rules import Stated
+from agister.plan.steps.council_report import REPORT_FIELDS, check_report_fields
 from agister.record.council import MODES, Claim, Guardrails
 from agister.settings.files import Ref
 from agister.settings.formats import council as councils
@@ -39,7 +47,7 @@ OUTPUT = record(
 )
 _STEP_PARAMS = Inputs(
     params={"topic": Param()}
-    | dict.fromkeys(("description", "documents", "mode"), Param(default=""))
+    | dict.fromkeys(("description", "documents", "mode", *REPORT_FIELDS), Param(default=""))
 )
 _PARAMS = ("topic", "description", "documents", "you", "board", "task")
 _INPUTS = Inputs(
@@ -72,11 +80,11 @@ def council_step(
         **{"node": planner.node, **common},
         name=None if planner.documents[ref].sources[0].layer == "request" else ref.name,
         mode=mode,
-        guardrails=_guardrails(mode, council.guardrails),
+        guardrails=_guardrails(mode, council),
         seats=[seat for seat in seats if seat],
         chair=chair.name,
         scribe=scribe.name,
-        given=_question(params, outcomes),
+        given=_question(params, outcomes) | {f: params[f] for f in REPORT_FIELDS if f in params},
     )
 
 
@@ -89,6 +97,7 @@ def _check_with(here: Cursor, params: Mapping[str, Any]) -> bool:
         text = params.get(field)
         if isinstance(text, str) and "${" not in text and (fault := question_fault(field, text)):
             here.at(field).refuse(fault)
+    check_report_fields(here, params)
     if (mode := params.get("mode")) is None or mode in MODES:
         return True
     if "${" in str(mode):
@@ -113,10 +122,10 @@ def _with_role(members: list[councils.Member], role: str) -> councils.Member | N
     return next((member for member in members if member.role == role), None)
 
 
-def _guardrails(mode: str, written: councils.Guardrails) -> Guardrails:
-    own = structs.asdict(written)
+def _guardrails(mode: str, council: councils.Council) -> Guardrails:
+    own = structs.asdict(council.guardrails) | {"report": council.report, "depth": council.depth}
     own |= {"debate": own["debate"].enabled, "inherit_board": own.pop("graph").inherit_board}
-    of_mode = Guardrails(debate=mode != "chat")
+    of_mode = Guardrails(debate=mode != "chat", report=mode == "research")
     return structs.replace(of_mode, **{name: v for name, v in own.items() if v is not None})
 
 
@@ -151,13 +160,13 @@ class _SeatPlanner:
             task: embed_process(
                 here, Ref("process", f"council_{task}"), _process(task, mode, sandbox), via
             )
-            for task in TASKS
+            for task in (*TASKS, *REPORT_TASKS)
         }
         self._bound: dict[tuple[str, str], CallStep | None] = {}
 
     def seat(self, member: councils.Member, *, chairs: bool) -> Seat | None:
         """Plan a member's calls. It gets the chair's and scribe's too, in case they are absent."""
-        tasks = [task for task in TASKS if debates(member) or task not in DEBATING]
+        tasks = [task for task in self._processes if debates(member) or task not in DEBATING]
         chosen = self._planner.resolver.agents
         agent = chosen.get(member.name) or chosen.get(self._planner.node) or chosen.get("*")
         calls = {task: self._call(member.name, agent or member.agent, task) for task in tasks}

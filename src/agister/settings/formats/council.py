@@ -1,6 +1,8 @@
 """The format of a council."""
 
-from typing import Literal
+from typing import Annotated, Literal
+
+from msgspec import Meta
 
 from agister.settings.formats.base import Count, Dollars, Duration, Fields, Header, Positive
 from agister.settings.formats.sandbox import SandboxSettings
@@ -37,6 +39,8 @@ class Guardrails(Fields, frozen=True, kw_only=True):
     max_rounds: Positive | None = None
     max_revisions: Count | None = None
     max_parallel_agents: Positive | None = None
+    max_review_rounds: Positive | None = None
+    pass_score: Annotated[int, Meta(ge=0, le=100)] | None = None
     debate: Debate = Debate()
     graph: Graph = Graph()
     approval_required: list[str] | None = None
@@ -47,5 +51,7 @@ class Council(Header, frozen=True, kw_only=True):
 
     members: list[Member]
     mode: Literal["general", "chat", "research", "coding"] = "general"
+    report: bool | None = None
+    depth: Literal["brief", "standard", "extensive"] = "standard"
     guardrails: Guardrails = Guardrails()
     sandbox: bool | SandboxSettings | None = None
