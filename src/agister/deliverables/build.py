@@ -3,7 +3,9 @@
 import re
 from collections.abc import Iterator
 
+from agister.deliverables.datasets import with_figures
 from agister.deliverables.parse_markdown import ACCOUNT, SOURCES, blocks_of, reference_of
+from agister.deliverables.report_account import report_account, score_line
 from agister.deliverables.tree import (
     Block,
     DocumentTree,
@@ -28,6 +30,8 @@ def document_of(council: Council) -> DocumentTree:
     title = plain(("" if is_finished else "Unfinished draft: ") + council.topic.strip())
     authors = ", ".join(f"{member.name} ({_runtime(member)})" for member in council.members)
     text = blocks_of(council.drafts[-1].text) if council.drafts else []
+    if council.datasets or council.report:
+        text = with_figures(text, council.datasets)
     blocks = [
         Heading(1, [title]),
         Paragraph([plain(f"By {authors}", italic=True)]),
@@ -38,6 +42,7 @@ def document_of(council: Council) -> DocumentTree:
         _line("Agister wrote this section from the run's record. Quoted words are the members'."),
         *_seats(council),
         *_claims(council),
+        *report_account(council.report),
         *(block for draft in council.drafts for block in _draft(draft)),
         *_inherited(council),
         *_sources(council),
@@ -91,6 +96,7 @@ def _verdict(council: Council) -> SigningStatus:
             rest += f" {how} {', '.join(blockers)}."
     if absent := [member.name for member in council.members if member.absences]:
         rest += f" Absent at some steps: {', '.join(absent)}."
+    rest += score_line(council)
     return SigningStatus(bool(council.signed), [plain(word, bold=True), plain(f" {rest.strip()}")])
 
 

@@ -26,6 +26,7 @@ class Heading(Struct, frozen=True, tag=True):
 
 class Paragraph(Struct, frozen=True, tag=True):
     spans: list[TextRun]
+    is_caption: bool = False  # it stays on the page of the next block
 
 
 class SigningStatus(Struct, frozen=True, tag=True):
@@ -58,11 +59,21 @@ class Table(Struct, frozen=True, tag=True):
     font_size: int = 11
 
 
+class Chart(Struct, frozen=True, tag=True):
+    """A dataset as code draws it. No Markdown parses to this. Text formats show its table."""
+
+    number: int
+    kind: str  # bar or line
+    title: str
+    table: Table
+    values: list[list[float | None]]  # of the table's cells, below its header
+
+
 class Divider(Struct, frozen=True, tag=True):
     pass
 
 
-Block = Heading | Paragraph | SigningStatus | Code | Quote | Items | Table | Divider
+Block = Heading | Paragraph | SigningStatus | Code | Quote | Items | Table | Chart | Divider
 
 
 class DocumentTree(Struct, frozen=True):

@@ -52,7 +52,8 @@ def _block(file: Any, block: Block, depth: int, style: str | None) -> None:
         case tree.Heading(level, spans):
             _spans(file.add_heading(level=level - 1), spans)
         case tree.Paragraph(spans):
-            _spans(_paragraph(file, depth, style), spans)
+            _spans(paragraph := _paragraph(file, depth, style), spans)
+            paragraph.paragraph_format.keep_with_next = block.is_caption or None
         case tree.SigningStatus(signed, spans):
             _spans(paragraph := file.add_paragraph(), spans)
             paragraph.runs[0].font.color.rgb = _SIGNED if signed else _UNSIGNED
@@ -67,6 +68,8 @@ def _block(file: Any, block: Block, depth: int, style: str | None) -> None:
                 _item(file, block.marker(index, "•"), item, depth + 1, style)
         case tree.Table():
             _table(file, block)
+        case tree.Chart():
+            _chart(_paragraph(file, depth, style), block, max(_PAGE - _STEP * depth, _PAGE / 3))
         case tree.Divider():
             _paragraph(file, depth, style).add_run("* * *")
 
@@ -87,6 +90,16 @@ def _item(file: Any, marker: str, blocks: list[Block], depth: int, style: str | 
             _spans(paragraph, block.spans)
         else:
             _block(file, block, depth, style)
+
+
+def _chart(paragraph: Any, chart: tree.Chart, width: float) -> None:
+    """Add a chart as a picture, with its values as the text for those who cannot see it."""
+    from agister.deliverables.writers.pdf import png_of
+
+    paragraph.add_run().add_picture(BytesIO(png_of(chart)), width=Mm(width))
+    rows = (", ".join(map(tree.words_of, row)) for row in chart.table.rows)
+    (properties,) = paragraph.paragraph_format.element.xpath(".//wp:docPr")
+    properties.set("descr", f"{chart.title}: {'; '.join(rows)}")
 
 
 def _table(file: Any, table: tree.Table) -> None:

@@ -5,6 +5,7 @@ from importlib.resources import files
 
 from agister.deliverables import tree
 from agister.deliverables.tree import Block, TextRun
+from agister.deliverables.writers.svg import svg_of
 
 _PAGE = """\
 <!doctype html>
@@ -55,6 +56,9 @@ def _block(block: Block) -> str:
         case tree.Table(rows):
             head, body = _row("th", rows[0]), "".join(_row("td", row) for row in rows[1:])
             return f"<figure><table><thead>{head}</thead><tbody>{body}</tbody></table></figure>"
+        case tree.Chart():
+            values = f"<details><summary>Values</summary>{_block(block.table)}</details>"
+            return f"<figure>{svg_of(block)}</figure>{values}"
     return "<hr>"
 
 

@@ -3,7 +3,7 @@
 import re
 from urllib.parse import quote
 
-from agister.deliverables import tree
+from agister.deliverables import charts, tree
 from agister.deliverables.paging import Pager
 from agister.deliverables.tree import Block, TextRun
 
@@ -62,7 +62,8 @@ def write(document: tree.DocumentTree) -> bytes:
     unusual = sorted(character for character in set(body) if not character.isascii())
     fallbacks = "".join(f"\\fallback{{{c}}}{{{ord(c):04X}}}\n" for c in unusual)
     warning = _WARNING % document.warning if document.warning else ""
-    preamble = f"{_START}{fallbacks}{_BEGIN}{warning}"
+    colours = "\\usepackage{color}\n" if r"\begin{picture}" in body else ""
+    preamble = f"{_START}{fallbacks}{_BEGIN}{colours}{warning}"
     return f"{preamble}\\begin{{document}}\n\n{body}\n\n\\end{{document}}\n".encode()
 
 
@@ -92,6 +93,8 @@ def _block(block: Block, depth: int) -> str:
             return _list([(block.marker(n, r"\textbullet"), x) for n, x in enumerate(items)], depth)
         case tree.Table():
             return _table(block)
+        case tree.Chart():
+            return _chart(block)
     return r"\centerline{\rule{0.3\linewidth}{0.4pt}}"
 
 
@@ -115,6 +118,30 @@ def _table(table: tree.Table) -> str:
     font = rf"\fontsize{{{table.font_size}}}{{{table.font_size + 2.5}}}\selectfont"
     indent = r"\setlength\LTleft{\dimexpr\textwidth-\linewidth\relax}"
     return f"{{{font}{indent}\n\\begin{{longtable}}{{{columns}}}\n{body}\\end{{longtable}}}}"
+
+
+def _chart(chart: tree.Chart) -> str:
+    """Draw with LaTeX's own `picture`, which needs no package and no second file."""
+    height, shapes = charts.drawing_of(chart)
+    body = "".join(f"{_shape(shape, height)}\n" for shape in shapes)
+    picture = f"\\begin{{picture}}({charts.WIDTH},{height:.1f})\n{body}\\end{{picture}}"
+    return f"\\nopagebreak{{\\footnotesize\\setlength\\unitlength{{1pt}}{picture}}}"
+
+
+def _shape(shape: charts.Shape, height: float) -> str:
+    if isinstance(shape, charts.Label):
+        side = {"start": "[l]", "middle": "", "end": "[r]"}[shape.anchor]
+        text = _escaped(TextRun(shape.text))
+        return rf"\put({shape.x:.1f},{height - shape.y:.1f}){{\makebox(0,0){side}{{{text}}}}}"
+    parts = ",".join(f"{part / 255:.2f}" for part in bytes.fromhex(shape.colour))
+    colour = rf"\color[rgb]{{{parts}}}"
+    if isinstance(shape, charts.Box):
+        rule = rf"\rule{{{shape.width:.1f}pt}}{{{shape.height:.1f}pt}}"
+        return rf"\put({shape.x:.1f},{height - shape.y - shape.height:.1f}){{{colour}{rule}}}"
+    (x1, y1), (x2, y2) = shape.start, shape.end
+    points = ((x1, y1), ((x1 + x2) / 2, (y1 + y2) / 2), (x2, y2))
+    curve = "".join(f"({x:.1f},{height - y:.1f})" for x, y in points)
+    return rf"\put(0,0){{{colour}\linethickness{{{shape.width}pt}}\qbezier{curve}}}"
 
 
 def _spans(spans: list[TextRun]) -> str:

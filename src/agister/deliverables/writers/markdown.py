@@ -37,6 +37,8 @@ def _block(block: Block) -> str:
             return "\n".join(f"> {line}".rstrip() for line in _blocks(blocks).split("\n"))
         case tree.Items(items):
             return "\n".join(_item(block.marker(n, "-"), item) for n, item in enumerate(items))
+        case tree.Chart():
+            return _block(block.table)
         case tree.Table(rows):
             cells = [list(map(_cell, row)) for row in rows]
             cells.insert(1, ["---"] * len(rows[0]))

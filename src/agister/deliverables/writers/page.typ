@@ -38,7 +38,8 @@
   if it.type == "Heading" {
     heading(level: it.level, [#spans(it.spans)])
   } else if it.type == "Paragraph" {
-    par([#spans(it.spans)])
+    let shown = par([#spans(it.spans)])
+    if it.is_caption { block(sticky: true, shown) } else { shown }
   } else if it.type == "SigningStatus" {
     let tone = rgb(if it.signed { "#1a6b3a" } else { "#a3400f" })
     show strong: set text(fill: tone)
@@ -63,6 +64,8 @@
       table.header(..cells(it.rows.first())),
       ..it.rows.slice(1).map(cells).flatten(),
     )
+  } else if it.type == "Chart" {
+    image("chart-" + str(it.number) + ".svg", width: 100%, alt: it.title)
   } else {
     align(center, line(length: 30%, stroke: faint))
   }

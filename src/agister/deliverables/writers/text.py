@@ -39,6 +39,8 @@ def _block(block: Block, width: int) -> str:
             return textwrap.indent(_blocks(blocks, width - 2), "> ")
         case tree.Items(items):
             return "\n".join(_item(block.marker(n, "-"), x, width) for n, x in enumerate(items))
+        case tree.Chart():
+            return _block(block.table, width)
         case tree.Table(rows):
             return _table([[_words(cell).replace("\n", " ") for cell in row] for row in rows])
     return "* * *"
