@@ -1,10 +1,11 @@
 """Build the deliverable: the last draft, and an account of the council from its record."""
 
-import re
 from collections.abc import Iterator
 
+from agister.deliverables import citations
 from agister.deliverables.datasets import with_figures
-from agister.deliverables.parse_markdown import ACCOUNT, SOURCES, blocks_of, reference_of
+from agister.deliverables.marks import marked
+from agister.deliverables.parse_markdown import ACCOUNT, blocks_of
 from agister.deliverables.report_account import report_account, score_line
 from agister.deliverables.tree import (
     Block,
@@ -14,8 +15,8 @@ from agister.deliverables.tree import (
     Paragraph,
     SigningStatus,
     Table,
-    TextRun,
     plain,
+    quoted,
 )
 from agister.record.council import Challenge, Claim, Council, Draft, Member
 
@@ -37,7 +38,7 @@ def document_of(council: Council) -> DocumentTree:
         Paragraph([plain(f"By {authors}", italic=True)]),
         _verdict(council),
         _heading(2, "Conclusion" if is_finished else UNFINISHED),
-        *(text or [_line("No text was written.")]),
+        *(marked(text, council) or [_line("No text was written.")]),
         _heading(2, ACCOUNT),
         _line("Agister wrote this section from the run's record. Quoted words are the members'."),
         *_seats(council),
@@ -45,7 +46,7 @@ def document_of(council: Council) -> DocumentTree:
         *report_account(council.report),
         *(block for draft in council.drafts for block in _draft(draft)),
         *_inherited(council),
-        *_sources(council),
+        *citations.sources(council),
     ]
     return DocumentTree(title.text, blocks, "" if is_finished else UNFINISHED)
 
@@ -58,18 +59,8 @@ def _line(text: str) -> Paragraph:
     return Paragraph([plain(text)])
 
 
-def _quoted(text: str) -> list[TextRun]:
-    """Quote a text letter for letter, in marks that it lacks, so it cannot seem to end early."""
-    opening, closing = "“", "”"
-    if opening in text or closing in text:
-        count = 1 + max(map(len, re.findall("[«»]+", text)), default=0)
-        opening, closing = "«" * count, "»" * count
-    lines = re.split(r"[\r\n]+", f"{opening}{text.strip()}{closing}")
-    return [span for line in lines for span in (TextRun("\n"), plain(line))][1:]
-
-
 def _quotation(lead: str, text: str | None) -> Paragraph:
-    return Paragraph([plain(f"{lead}: "), *_quoted(text)]) if text else _line(f"{lead}.")
+    return Paragraph([plain(f"{lead}: "), *quoted(text)]) if text else _line(f"{lead}.")
 
 
 def _runtime(member: Member) -> str:
@@ -97,6 +88,7 @@ def _verdict(council: Council) -> SigningStatus:
     if absent := [member.name for member in council.members if member.absences]:
         rest += f" Absent at some steps: {', '.join(absent)}."
     rest += score_line(council)
+    rest += citations.summary(council)
     return SigningStatus(bool(council.signed), [plain(word, bold=True), plain(f" {rest.strip()}")])
 
 
@@ -133,11 +125,13 @@ def _claim(claim: Claim, debaters: list[str]) -> list[Block]:
     cited = "".join(f" [{number}]" for number in claim.sources)
     lead = [plain(claim.id, bold=True), plain(f" by {claim.member}: ")]
     lines = [_quotation("Evidence", claim.evidence)] if claim.evidence else []
+    lines += map(citations.citation_line, claim.citations)
     lines += [_quotation("Revised from", text) for text in claim.earlier_texts]
     lines += [_challenge(challenge, claim.member) for challenge in claim.challenges]
     outcome = f"Conceded by {claim.member}." if claim.conceded else _sides(claim, debaters)
     lines.append(_line(outcome))
-    return [Paragraph([*lead, *_quoted(claim.text), plain(cited)]), Items([[x] for x in lines])]
+    said = [*quoted(claim.text), plain(cited), *citations.claim_mark(claim.citations)]
+    return [Paragraph([*lead, *said]), Items([[x] for x in lines])]
 
 
 def _challenge(challenge: Challenge, author: str) -> Paragraph:
@@ -162,7 +156,7 @@ def _draft(draft: Draft) -> Iterator[Block]:
     if draft.votes:
         header = [[plain(word)] for word in ("Member", "Vote", "Reason")]
         rows = [
-            [[plain(vote.member)], [plain(vote.vote)], _quoted(vote.reason) if vote.reason else []]
+            [[plain(vote.member)], [plain(vote.vote)], quoted(vote.reason) if vote.reason else []]
             for vote in draft.votes
         ]
         columns = 3 if any(vote.reason for vote in draft.votes) else 2
@@ -173,11 +167,3 @@ def _inherited(council: Council) -> Iterator[Block]:
     if notes := [note for note in council.notes if note.earlier_run]:
         yield _heading(3, "Notes inherited from earlier runs")
         yield Items([[_quotation(f"{n.member}, in run {n.earlier_run}", n.text)] for n in notes])
-
-
-def _sources(council: Council) -> Iterator[Block]:
-    if council.sources:
-        yield _heading(2, SOURCES)
-        yield _line("As the members cited them. Agister has not checked them.")
-    for source in council.sources:
-        yield Paragraph([plain(f"[{source.number}] "), reference_of(source.reference)])

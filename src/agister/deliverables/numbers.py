@@ -86,9 +86,9 @@ def numbers_in(spans: list[TextRun], *, is_heading: bool = False) -> Iterator[Nu
     for match in _IN_DRAFT.finditer(text, section.end() if section else 0):
         digits = match["digits"]
         is_count = match[0] == digits and len(digits) < 3 and digits.isdigit()
-        if digits and not (is_count and int(digits) <= _LARGEST_COUNT):
-            if match["unit"] not in ("st", "nd", "rd", "th"):
-                yield _number(match)
+        is_ordinal = match["unit"] in ("st", "nd", "rd", "th")
+        if digits and not (is_ordinal or (is_count and int(digits) <= _LARGEST_COUNT)):
+            yield _number(match)
 
 
 def _lines(block: Block) -> Iterator[tuple[list[TextRun], bool]]:

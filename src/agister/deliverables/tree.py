@@ -92,3 +92,13 @@ def plain(text: str, *, bold: bool = False, italic: bool = False) -> TextRun:
 
 def words_of(spans: list[TextRun]) -> str:
     return "".join(span.text for span in spans)
+
+
+def quoted(text: str) -> list[TextRun]:
+    """Quote a text letter for letter, in marks that it lacks, so it cannot seem to end early."""
+    opening, closing = "“", "”"
+    if opening in text or closing in text:
+        count = 1 + max(map(len, re.findall("[«»]+", text)), default=0)
+        opening, closing = "«" * count, "»" * count
+    lines = re.split(r"[\r\n]+", f"{opening}{text.strip()}{closing}")
+    return [span for line in lines for span in (TextRun("\n"), plain(line))][1:]

@@ -96,6 +96,8 @@ class Citation(Struct, kw_only=True):
     line: int | None = None  # where it starts, in a file
     before: str = ""  # the words around it, in a source that is no file
     after: str = ""
+    member: str | None = None
+    step: str | None = None  # of the call that gave it
 
 
 class Challenge(Struct, kw_only=True):
@@ -253,3 +255,4 @@ class Council(Struct, kw_only=True):
     parent: str | None = None  # of a sub-council: the step of the council that called it
     helpers: list[Helper] = []
     datasets: list[Dataset] = []
+    citations: list[Citation] = []  # in answers, apart from those of claims

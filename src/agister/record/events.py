@@ -6,6 +6,7 @@ from msgspec import UNSET, Struct, UnsetType
 
 from agister.record.council import (
     Acknowledgement,
+    Citation,
     Claim,
     Council,
     Dataset,
@@ -155,6 +156,7 @@ class CouncilChanged(Event, tag="COUNCIL_CHANGED"):
     acknowledgements: dict[str, Acknowledgement] = {}
     helpers: dict[str, Helper] = {}
     datasets: dict[str, Dataset] = {}
+    citations: dict[str, Citation] = {}
     report: Report | None = None  # whole, if it changed
 
 

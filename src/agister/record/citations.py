@@ -1,0 +1,18 @@
+"""Questions about the citations on a council's record."""
+
+from agister.record.council import Citation, Council
+
+
+def all_citations(council: Council) -> list[Citation]:
+    """List those of the claims, the last draft and other answers, with each quotation once."""
+    of_claims = (citation for claim in council.claims for citation in claim.citations)
+    of_draft = council.drafts[-1].citations if council.drafts else []
+    distinct: dict[object, Citation] = {}
+    for each in (*of_claims, *of_draft, *council.citations):
+        distinct.setdefault((each.source, each.file, each.quotation, each.found), each)
+    return list(distinct.values())
+
+
+def citations_at(council: Council, *steps: str | None) -> list[Citation]:
+    """List the citations in the answers of these calls, apart from those of their claims."""
+    return [citation for citation in council.citations if citation.step in steps]
