@@ -268,9 +268,12 @@ class CallRunner(RecordedStep):
                 run.recorder, self._work, self.name, conversation, answering, self.frame.check
             )
             companion = self.frame.companion
-            if companion and (more := await companion.follow_up(self.output)):
-                answering = conversation.say(more, "follow_up")
-                continue
+            if companion:
+                with limits.timeout_suspended():  # a move may wait for a person or other agents
+                    more = await companion.follow_up(self.output)
+                if more:
+                    answering = conversation.say(more, "follow_up")
+                    continue
             if guards and (repair := await guards.repair()):
                 answering = conversation.say(repair, "guard_repair")
                 continue

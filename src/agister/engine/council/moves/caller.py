@@ -143,11 +143,8 @@ class CallMoves:
 
     async def _perform(self, tool: Tool, arguments: dict[str, Any]) -> Any:
         self.limits.check()
-        approved = await approved_arguments(self, tool.name, arguments)
-        try:
-            typed = msgspec.convert(approved, tool.arguments)
-        except msgspec.ValidationError as error:
-            raise Refused(f"the arguments do not fit {tool.name}: {error}") from None
+        _typed(tool, arguments)  # nobody is asked about a call that cannot be made
+        typed = _typed(tool, await approved_arguments(self, tool.name, arguments))
         try:
             return await self._record(tool, arguments, typed)
         except AgisterError as error:
@@ -178,6 +175,13 @@ class CallMoves:
             return {"tool": tool, "result": await self._move(tool, _parsed(arguments))}
         except Refused as refusal:
             return {"tool": tool, "refused": str(refusal)}
+
+
+def _typed(tool: Tool, arguments: dict[str, Any]) -> Any:
+    try:
+        return msgspec.convert(arguments, tool.arguments)
+    except msgspec.ValidationError as error:
+        raise Refused(f"the arguments do not fit {tool.name}: {error}") from None
 
 
 def _parsed(arguments: str) -> dict[str, Any]:

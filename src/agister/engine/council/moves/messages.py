@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from agister.engine.agent.prompts import follow_up
+from agister.engine.servers.own.connection import NAME
 from agister.engine.steps.companion import OfferedTool
 
 _GUIDANCE = (
@@ -14,8 +15,8 @@ _GUIDANCE = (
     "a quotation that is not in its source is sent back to you."
 )
 _SERVED = (
-    "You have the council's tools on the MCP server `agister`: {names}. Call them there, and "
-    "leave `moves` empty."
+    "You have the council's tools on the MCP server `{server}`: {names}. Call them there, and "
+    "leave `moves` empty. Only if you cannot reach that server, list each use in `moves`."
 )
 _IN_ANSWER = (
     "To use one of the council's tools, list it in `moves` in your answer. Moves are made in order "
@@ -33,7 +34,8 @@ def guidance(tools: Sequence[OfferedTool], *, served: bool) -> str:
     if not tools:
         return f"{_GUIDANCE}\n\nYou have none of the council's tools, so leave `moves` empty."
     if served:
-        return f"{_GUIDANCE}\n\n{_SERVED.format(names=', '.join(tool.name for tool in tools))}"
+        names = ", ".join(tool.name for tool in tools)
+        return f"{_GUIDANCE}\n\n{_SERVED.format(server=NAME, names=names)}"
     listed = (f"- {t.name}: {t.description} Arguments: {_compact(t.schema)}" for t in tools)
     return "\n".join((f"{_GUIDANCE}\n\n{_IN_ANSWER}", *listed))
 

@@ -18,10 +18,9 @@ async def approved_arguments(
             raise Refused("the test rejected this call")
         return arguments
     why = f"{caller.member} asks, and the council's approval_required lists it"
-    with caller.limits.timeout_suspended():
-        answer = await run.control.ask_tool(
-            caller.call, tool, arguments, reason=why, can_edit=True, limits=caller.limits
-        )
+    answer = await run.control.ask_tool(
+        caller.call, tool, arguments, reason=why, can_edit=True, limits=caller.limits
+    )
     if not answer.approved:
         raise Refused(f"it was not approved: {answer.reason or 'a person rejected it'}")
     if answer.edited_args is None:
