@@ -9,7 +9,7 @@ from agister.common.text import shorten
 from agister.common.threads import in_thread
 from agister.engine.council.citations.files import Unreadable, read_cited
 from agister.engine.council.citations.quotations import MAX_CHARACTERS, Searchable, length_problem
-from agister.engine.council.citations.schema import Cited
+from agister.engine.council.citations.schema import MAX_CITATIONS, Cited
 from agister.engine.council.tools.tool import Caller
 from agister.record.council import Citation, Source
 
@@ -48,12 +48,18 @@ class _Checker:
     def __init__(self, caller: Caller) -> None:
         self.sources: list[Source] = []
         self._caller = caller
+        self._count = 0
         self._texts: dict[int | str, _Text] = {}
 
     async def check(self, cited: Cited) -> Citation:
         quotation = shorten(cited.quotation.strip(), MAX_CHARACTERS + 1)
         file = shorten(cited.file, 500) if cited.file else None
         citation = Citation(source=None, quotation=quotation, found=False, file=file)
+        citation.member, citation.step = self._caller.member, self._caller.call
+        self._count += 1
+        if self._count > MAX_CITATIONS:
+            citation.problem = f"only {MAX_CITATIONS} citations are checked at a time"
+            return citation
         try:
             source, text = await self._text_of(cited)
         except Unreadable as error:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
-MAX_CITATIONS = 100  # in one list
+MAX_CITATIONS = 200  # in one answer or move
 _SOURCE = "The number of a source that a tool read; null if you cite a file"
 _FILE = "A path from the worktree's root; null if you cite a source"
 _QUOTATION = "A passage copied exactly, with nothing left out. Code checks that it is there"
@@ -15,8 +15,6 @@ class Cited(Struct, frozen=True, kw_only=True):
     file: Annotated[str | None, Meta(description=_FILE)] = None
     quotation: Annotated[str, Meta(description=_QUOTATION)]
 
-
-Citations = Annotated[list[Cited], Meta(max_length=MAX_CITATIONS)]
 
 CITATIONS = {
     "type": "array",

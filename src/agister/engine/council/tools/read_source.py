@@ -1,10 +1,11 @@
-"""`read_source`: read the kept text of a numbered source, a part at a time."""
+"""Read the kept text of a numbered source, and send back quotations that it does not hold."""
 
 import re
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
+from agister.engine.council.citations.in_answers import send_back
 from agister.engine.council.tools.tool import Caller, Refused, Tool, ToolResult
 
 _PART, _LEAD = 12_000, 500  # characters
@@ -56,3 +57,4 @@ TOOLS = [
         _read_source,
     )
 ]
+FOLLOW_UPS = [send_back]
