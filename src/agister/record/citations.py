@@ -1,6 +1,6 @@
 """Questions about the citations on a council's record."""
 
-from agister.record.council import Citation, Council
+from agister.record.council import Citation, Council, Source
 
 
 def all_citations(council: Council) -> list[Citation]:
@@ -16,3 +16,9 @@ def all_citations(council: Council) -> list[Citation]:
 def citations_at(council: Council, *steps: str | None) -> list[Citation]:
     """List the citations in the answers of these calls, apart from those of their claims."""
     return [citation for citation in council.citations if citation.step in steps]
+
+
+def is_table(source: Source) -> bool:
+    """Say whether a comma between two digits of its text may divide two cells."""
+    is_file = source.kind in ("file", "knowledge") and source.reference.lower().endswith(".csv")
+    return is_file or source.kind in ("table", "market")

@@ -9,6 +9,7 @@ from msgspec import structs
 from agister.common.errors import Fix, Limit, RunError
 from agister.engine.council.answers import MemberAnswer
 from agister.engine.council.board import board, introduce
+from agister.engine.council.citations.in_answers import keep_citations
 from agister.engine.council.moves.caller import CallMoves
 from agister.engine.council.moves.log import MoveLog
 from agister.engine.council.moves.schema import extended, for_agister
@@ -74,7 +75,7 @@ class MemberCaller:
         self.debaters = [seat for seat in step.seats if seat.debates]
         self._host = host
         self._frame = frame
-        self._subject = subject
+        self.subject = subject
         self._calls = 0  # including those taken from an earlier run
         self._substitutes: dict[str, str] = {}
         self.log = MoveLog(self.run, council, self.publish)
@@ -168,7 +169,7 @@ class MemberCaller:
         """Make one call. A member's own failure is in the outcome, and any other is raised."""
         host = host or self._host
         self._count_call()
-        params = self._subject | {
+        params = self.subject | {
             "you": introduce(job.seat, self.council),
             "board": board_text,
             "task": job.instruction or job.task,
@@ -217,6 +218,8 @@ class MemberCaller:
             outcome = await host.run_step(call, frame)
             if moves:
                 moves.put_back()
+                if not (outcome.error or outcome.unknown):
+                    await keep_citations(moves, for_agister(outcome.output, schema))
         finally:
             if moves:
                 await moves.end()

@@ -11,6 +11,7 @@ from agister.engine.council.citations.files import Unreadable, read_cited
 from agister.engine.council.citations.quotations import MAX_CHARACTERS, Searchable, length_problem
 from agister.engine.council.citations.schema import MAX_CITATIONS, Cited
 from agister.engine.council.tools.tool import Caller
+from agister.record.citations import is_table
 from agister.record.council import Citation, Source
 
 
@@ -96,14 +97,17 @@ class _Checker:
             return await self._file(source.reference)
         if (text := self._caller.source_text(source)) is None:
             raise Unreadable(f"source {number} was named, but no tool has read it")
-        is_table = source.kind in ("table", "market")
-        return _Text(source, await in_thread(partial(Searchable, text, is_table=is_table)))
+        return await _prepared(source, text)
 
     async def _file(self, typed: str) -> _Text:
         workspace = self._caller.run.workspace
         file = await workspace.in_thread(partial(read_cited, workspace, typed))
-        text = await in_thread(lambda: Searchable(file.text(), is_table=file.name.endswith(".csv")))
+        text = file.text()
         source = self._caller.keep_source(file.name, "file", file.name, "", file.digest)
         if source not in self.sources:
             self.sources.append(source)
-        return _Text(source, text)
+        return await _prepared(source, text)
+
+
+async def _prepared(source: Source, text: str) -> _Text:
+    return _Text(source, await in_thread(partial(Searchable, text, is_table=is_table(source))))

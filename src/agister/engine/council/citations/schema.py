@@ -16,6 +16,8 @@ class Cited(Struct, frozen=True, kw_only=True):
     quotation: Annotated[str, Meta(description=_QUOTATION)]
 
 
+Citations = Annotated[list[Cited], Meta(max_length=MAX_CITATIONS)]
+
 CITATIONS = {
     "type": "array",
     "description": "The passages that you rely on; empty if there is none",

@@ -31,7 +31,7 @@ class MoveLog:
         self._numbers = Numbers(self._earlier.numbers, self._emit)
         self._applier = Applier(council)
         self._last = self._earlier.last_move
-        self._read: dict[int, Source] = {}  # those whose text is in this run's folder
+        self._read: dict[int, Source] = {}  # their texts are in this run's folder, but for files'
         self.made: list[Move] = []
 
     def _emit(self, event: events.Event) -> None:
@@ -82,7 +82,7 @@ class MoveLog:
     def apply(self, move: Move) -> None:
         self.made.append(move)
         for source in move.adds.sources:
-            if source.text:
+            if source.digest:
                 self._read.setdefault(source.number, source)
         self._applier.apply(move)
         self._publish()
@@ -105,7 +105,8 @@ class MoveLog:
         if source.number not in self._read:
             name = f"source-{file_stem(self._council.step)}-{source.number}.txt"
             data = self._recorder.redactor.redact_all(readable(text)).encode()
-            source.time, source.text = now(), self._save(name, data)
+            source.time = now()
+            source.text = None if source.kind == "file" else self._save(name, data)
             self._read[source.number] = source
         return self._read[source.number]
 

@@ -2,6 +2,7 @@
 
 from agister.engine.council import answers
 from agister.engine.council.board import as_json
+from agister.engine.council.citations.numbers import mark_draft
 from agister.engine.council.members import AnswerCheck, MemberCaller, MemberTask
 from agister.engine.council.tallies import has_majority, is_signed
 from agister.plan.model import Seat
@@ -45,8 +46,10 @@ async def _write(members: MemberCaller, task: str) -> Draft:
         members.step.scribe, f"{task}/{number}", instruction, AnswerCheck(answers.Writing)
     )
     members.log.number_sources(written.sources)
-    council.drafts.append(Draft(number=number, writer=job.seat.name, text=written.text))
-    return council.drafts[-1]
+    draft = Draft(number=number, writer=job.seat.name, text=written.text)
+    await mark_draft(members, draft, members.name_of(job))
+    council.drafts.append(draft)
+    return draft
 
 
 async def _poll(members: MemberCaller, task: str, draft: Draft, voters: list[Seat]) -> list[Vote]:
