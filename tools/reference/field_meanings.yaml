@@ -182,7 +182,9 @@ council:
   guardrails.approval_required: The [tools](council-tools.md#approvals) whose every use waits for a person; `[remote_agent]` by default. A run can add to them, but remove none
   guardrails.max_parallel_agents: Calls at one time; 8 by default
   guardrails.debate.enabled: '`true` by default, and `false` in chat. Without a debate there is one synthesis, a majority vote and one revision'
-  guardrails.graph.inherit_board: Whether a saved council starts with its 40 newest notes; `true` by default
+  guardrails.graph.inherit_board: Whether it starts with the 40 newest notes of its last run; `true` by default
+  guardrails.knowledge_bases: The only [bases](knowledge.md#in-a-council) that it may search; all by default
+  knowledge: The [bases](knowledge.md#in-a-council) that are linked, and so searched first
 verify:
   sandbox: Runs it in a [sandbox](sandbox.md), which adds to that of its call
   command: Run by `/bin/sh`. It is never interpolated; values go in by `env`

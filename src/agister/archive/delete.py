@@ -21,6 +21,7 @@ from agister.common.files import hex_of
 from agister.common.locks import try_lock
 from agister.common.processes.process_tree import ProcessTree
 from agister.common.text import listing
+from agister.knowledge.memory.index import forget_deleted_runs
 from agister.record.index.entries import Entry, Filter, describe
 from agister.record.index.query import find_runs, forget_deleted, runs_linked_to
 from agister.record.log.reader import open_to_lock
@@ -266,6 +267,7 @@ def _clean_up(store: Store) -> None:
         with suppress(OSError):
             _remove(hidden)
     forget_deleted(store)
+    forget_deleted_runs(store)
 
 
 @contextmanager

@@ -15,9 +15,9 @@ from agister.common.files import digest
 from agister.common.home import state_folder
 from agister.common.text import shorten, suggest
 from agister.knowledge import ranking
-from agister.knowledge.passages import joined
 
 EARLIER_RUNS = "earlier-runs"  # stands for the sources that councils have read
+REFERENCE = "knowledge:"  # before base/document, in the reference of a source
 _FILE, _FORMAT = "bases.sqlite", 1
 _NAME = r"\w[\w.-]{0,63}"
 _WAIT_SECONDS = 60
@@ -161,9 +161,6 @@ class Bases:
             ON p.id >= d.id << {BITS} AND p.id < (d.id + 1) << {BITS}
             WHERE base = ? AND name = ? ORDER BY p.id"""
         return self.sql(statement, [document.base, document.name]).fetchall()
-
-    def text_of(self, document: Document) -> str:
-        return joined(self.passages_of(document))
 
     def search(self, query: str, limit: int, names: Sequence[str] | None = None) -> list[Passage]:
         """Return the best passages of those bases, or of all."""

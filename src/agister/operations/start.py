@@ -1,6 +1,7 @@
 """Start, forecast or continue a run for a server's caller, and only where the server may."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from msgspec import UNSET, Struct, structs
@@ -12,6 +13,7 @@ from agister.engine.replay.dry_run import Forecast, state_in
 from agister.engine.replay.request import resume_request
 from agister.operations.council import checked_guardrails, checked_outputs, council_request
 from agister.operations.errors import StartRefused, blaming, reworded
+from agister.operations.follow_up.request import follow_up_request
 from agister.operations.idempotency import earlier_run, locked_key, marks_of, was_refused_at_start
 from agister.operations.launcher import Detached
 from agister.operations.request import checked_limits, confine_files, make_request, options_of
@@ -168,6 +170,7 @@ def _request(scope: Scope, body: RunBody) -> Request:
     request = _plain_request(body, body.workflow or "", reuse=earlier and earlier.run_id)
     checked_outputs(body.outputs)  # a workflow may have councils among its steps
     request.outputs, request.guardrails = body.outputs, _guardrails(body.guardrails)
+    request.guardrails |= _linked(body)
     request = confine_files(request, project.directory)
     if earlier and earlier.request.dir and not (body.dir or body.params):
         request.cwd, request.dir = earlier.request.cwd, request.cwd  # where its paths start
@@ -185,9 +188,14 @@ def _plain_request(body: RunBody, workflow: str, **overrides: Any) -> Request:
 
 
 def _council_request(scope: Scope, body: RunBody, topic: str) -> Request:
-    directory = scope.project(body.dir).directory
+    with blaming("follow_up"):
+        earlier = scope.run(body.follow_up) if body.follow_up else None
+    directory = scope.project(body.dir or (earlier and _directory_of(earlier.record))).directory
+    build: Callable[..., Request] = council_request
+    if earlier:
+        build = partial(follow_up_request, earlier)
     limits = {"timeout": body.timeout, "max_cost_usd": body.max_cost_usd}
-    council = council_request(
+    council = build(
         scope.store.home,
         directory,
         topic,
@@ -199,14 +207,20 @@ def _council_request(scope: Scope, body: RunBody, topic: str) -> Request:
         report=body.report,
         depth=body.depth,
         outputs=body.outputs,
-        guardrails=limits | _guardrails(body.guardrails),
+        guardrails=limits | _guardrails(body.guardrails) | _linked(body),
     )
     request = _plain_request(body, council.workflow, timeout=None, max_cost_usd=None)
     by_member = {node: name for node, name in request.agents.items() if node != "*"}
     request.agents = council.agents | by_member
     request.params, request.documents = council.params, council.documents
     request.outputs, request.guardrails = council.outputs, council.guardrails
+    request.follows, request.sandbox = council.follows, request.sandbox or council.sandbox
+    request.models = council.models | request.models
     return confine_files(request, directory)
+
+
+def _linked(body: RunBody) -> dict[str, list[str]]:
+    return {"knowledge": body.knowledge} if body.knowledge else {}
 
 
 def _guardrails(guardrails: Mapping[str, Any]) -> dict[str, Any]:

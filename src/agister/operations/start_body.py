@@ -22,7 +22,7 @@ InSandbox = Annotated[bool, Meta(description="Run every agent, command and check
 Waits = Annotated[bool, Meta(description="Queue for a worktree that is in use")]
 Seen = Annotated[str, Meta(description="The `digest` of a forecast, which must still hold")]
 Guardrails = Annotated[
-    dict[str, bool | int | float | str | dict[str, bool] | None],
+    dict[str, bool | int | float | str | list[str] | dict[str, bool] | None],
     Meta(description="A council's, such as max_cost_usd, timeout, max_calls and max_rounds"),
 ]
 _COUNCIL_FIELDS = ("description", "mode", "council_id", "size", "report", "depth")
@@ -53,6 +53,8 @@ class RunBody(Struct, kw_only=True, forbid_unknown_fields=True):
     report: Annotated[bool | None, Meta(description="Write a report; research mode does")] = None
     depth: Annotated[str | None, Meta(description="A report's: brief, standard, extensive")] = None
     outputs: Annotated[list[str], Meta(description="Formats to deliver besides md")] = []
+    knowledge: Annotated[list[str], Meta(description="Bases to search first")] | UnsetType = UNSET
+    follow_up: Annotated[str, Meta(description="A run whose council goes on")] | UnsetType = UNSET
     guardrails: Guardrails = {}
     wait: Waits | UnsetType = UNSET
     forecast: Seen | UnsetType = UNSET
@@ -92,6 +94,7 @@ def _check_kind(body: RunBody) -> None:
     """Require a council or a workflow, and no field of the other."""
     of_workflow = [name for name in _WORKFLOW_FIELDS if getattr(body, name)]
     of_council = [name for name in _COUNCIL_FIELDS if getattr(body, name) is not None]
+    of_council += ["follow_up"] if body.follow_up else []
     if body.topic is not None and of_workflow:
         fix = f"leave out {of_workflow[0]} or topic"
         raise AgisterError("a topic starts a council", fix, field=of_workflow[0])

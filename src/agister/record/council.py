@@ -206,6 +206,23 @@ class Answer(Struct, kw_only=True):
     text: str | None = None  # the claim's new text, if it has one
 
 
+class Memory(Struct, kw_only=True):
+    """A note that a member wrote for later runs."""
+
+    member: str
+    text: str
+    shared: bool = False  # with the repository's other councils
+    files: dict[str, str] = {}  # the digest of each file that it is about
+
+
+class LinkedBase(Struct, kw_only=True):
+    """A knowledge base that is searched first, as it was when the council was seated."""
+
+    name: str
+    documents: int
+    digest: str
+
+
 class Additions(Struct, kw_only=True, omit_defaults=True):
     """What a move puts on the council's record."""
 
@@ -217,6 +234,7 @@ class Additions(Struct, kw_only=True, omit_defaults=True):
     tasks: list[Task] = []
     helpers: list[Helper] = []
     datasets: list[Dataset] = []
+    memories: list[Memory] = []
 
 
 class Move(Struct, kw_only=True):
@@ -253,6 +271,8 @@ class Council(Struct, kw_only=True):
     procedure: int = 1  # 2 has tools, checked citations and reports
     report: Report | None = None
     parent: str | None = None  # of a sub-council: the step of the council that called it
+    linked: list[LinkedBase] = []
+    memories: list[Memory] = []
     helpers: list[Helper] = []
     datasets: list[Dataset] = []
     citations: list[Citation] = []  # in answers, apart from those of claims

@@ -13,6 +13,7 @@ from agister.record.council import (
     Draft,
     Helper,
     Member,
+    Memory,
     Move,
     Note,
     Report,
@@ -157,6 +158,7 @@ class CouncilChanged(Event, tag="COUNCIL_CHANGED"):
     helpers: dict[str, Helper] = {}
     datasets: dict[str, Dataset] = {}
     citations: dict[str, Citation] = {}
+    memories: dict[str, Memory] = {}
     report: Report | None = None  # whole, if it changed
 
 

@@ -566,6 +566,12 @@ def calls_in(record: Record, workspace: str | None) -> list[Call]:
     return [call for call in record.calls if call.workspace == workspace]
 
 
+def council_to_follow(record: Record) -> Council | None:
+    """Return the council that a follow-up goes on from: a finished run's last that has a text."""
+    drafted = [each for each in record.councils if each.drafts and each.parent is None]
+    return drafted[-1] if drafted and record.status not in LIVE else None
+
+
 def call_to_open(record: Record) -> Call | None:
     """Return the call with a session at which the run stopped, or else its last such call."""
     error = record.result.error

@@ -126,4 +126,5 @@ class Request(Struct, kw_only=True):
     guards_since: str | None = None  # guards take all work since this commit for the writer's
     env: dict[str, str] = {}  # variables for the programs in the worktree, but not in its forks
     guardrails: dict[str, Any] = {}  # fields of `Guardrails`, over those of every council
+    follows: str | None = None  # the run that this council follows up
     outputs: list[str] = []  # the formats that a council delivers besides md

@@ -1,20 +1,23 @@
 """`agister council`."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from msgspec import structs
 
 from agister.cli.foreground import run_and_report
-from agister.cli.options import labels_of
-from agister.cli.parser import Arguments, Parser
+from agister.cli.options import labels_of, run_of
+from agister.cli.parser import Arguments, Parser, UsageError
 from agister.common.errors import AgisterError, RunError
 from agister.common.files import decode_text
 from agister.common.size_limits import MAX_INPUT, TooLarge, read_limited
 from agister.operations.request import checked_marks
+from agister.record.request import Request
 
 
 def add_arguments(parser: Parser) -> None:
-    parser.value("topic", "TOPIC", "what to work on, in at most 500 characters")
+    parser.value("topic", "TOPIC", "what to work on, in at most 500 characters", nargs="?")
     parser.value("--description", "TEXT", "the goal, constraints and context")
     parser.many("--file", "PATH", "a text document to consider; repeat for more", "file")
     parser.value("--mode", "MODE", "general, chat, research or coding; it sets the permissions")
@@ -25,6 +28,9 @@ def add_arguments(parser: Parser) -> None:
     parser.flag("--no-report", help="write one plain text, even in research mode")
     parser.value("--depth", "DEPTH", "the report's length: brief, standard or extensive")
     parser.many("--output", "FORMAT", "also export as txt, html, latex, json, pdf or docx")
+    parser.many("--knowledge", "BASE", "a knowledge base to search first; repeat for more")
+    about = "go on from this run's council and text; its topic is the default"
+    parser.value("--follow-up", "RUN", about, "run")
     parser.add_dir("work in the worktree that holds DIR")
     parser.add_result_flags()
     parser.value("--timeout", "DURATION", "stop after this long, such as 90s or 1h30m")
@@ -37,9 +43,7 @@ def add_arguments(parser: Parser) -> None:
 
 
 def run(args: Arguments) -> int:
-    from agister.operations.council import council_request
-
-    request = council_request(
+    request = _builder(args)(
         args.home_dir,
         args.directory.absolute(),
         args.topic,
@@ -57,11 +61,12 @@ def run(args: Arguments) -> int:
             "max_cost_usd": args.max_cost,
             "max_calls": args.max_calls,
             "max_rounds": args.max_rounds,
+            "knowledge": args.knowledge or None,
         },
     )
     marks = checked_marks(**labels_of(args))
     request = structs.replace(request, allow_dirty=args.allow_dirty, wait=args.wait, **marks)
-    request.sandbox = args.sandbox
+    request.sandbox |= args.sandbox
     return run_and_report(request, args)
 
 
@@ -69,6 +74,18 @@ def _wants_report(args: Arguments) -> bool | None:
     if args.report and args.no_report:
         raise AgisterError("--report and --no-report contradict each other", "give one of them")
     return False if args.no_report else args.report or None
+
+
+def _builder(args: Arguments) -> Callable[..., Request]:
+    from agister.operations.council import council_request
+
+    if args.follow_up is not None:
+        from agister.operations.follow_up.request import follow_up_request
+
+        return partial(follow_up_request, run_of(args, args.follow_up))
+    if args.topic is None:
+        raise UsageError("agister council", "the following arguments are required: TOPIC")
+    return council_request
 
 
 def _documents(names: list[str]) -> dict[str, str]:

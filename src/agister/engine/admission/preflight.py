@@ -49,11 +49,12 @@ def params_of(request: Request, plan: Plan) -> dict[str, Any]:
 class InputPrecheck:
     """Resolves each input that is known before the run starts, and notes the files read."""
 
-    def __init__(self, sources: InputSources, *, strict: bool) -> None:
+    def __init__(self, sources: InputSources, *, strict: bool, home: Path | None = None) -> None:
         self.files: list[Path] = []
         self.handed: set[Path] = set()  # the others are only referred to by a brief
         self.texts: dict[Path, str] = {}  # of those handed
         self._sources = sources
+        self._home = home  # whose knowledge bases a council's links must name
         self._strict = strict  # until a step may have changed what a later one finds
         self._names_are_final = strict  # the workflow's values were resolved before any such step
 
@@ -89,7 +90,7 @@ class InputPrecheck:
     def _council(self, step: model.CouncilStep, names: Names, certain: bool) -> None:
         from agister.engine.council.setup import check_known, check_request
 
-        check_request(self._sources.request, step)
+        check_request(self._sources.request, step, self._home)
         if self._strict and certain:
             check_known(step, names)
 

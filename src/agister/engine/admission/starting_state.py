@@ -69,7 +69,8 @@ class StartingState:
         check_git(workspace, plan, run.request)
         # After an earlier run, the worktree may be ahead of what the first steps are to read.
         is_resumed = bool(self.resume and earlier)
-        precheck = InputPrecheck(sources, strict=not (self._reuse or is_resumed))
+        home = None if run.overrides.is_test else run.store.home
+        precheck = InputPrecheck(sources, strict=not (self._reuse or is_resumed), home=home)
         precheck.workflow(plan, self._params)
         self._texts = precheck.texts
         images = [] if is_resumed else image_files(sources, self._texts)

@@ -43,6 +43,7 @@ def board(council: Council, results: Mapping[str, str]) -> str:
     parts = {
         "mode": council.mode,
         "members": [{"name": member.name, "role": member.role} for member in council.members],
+        "knowledge_bases": council.linked,
         "steps": steps,
         "notes": [_note(note) for note in council.notes],
         "claims": shown_claims(council),

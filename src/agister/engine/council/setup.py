@@ -1,7 +1,7 @@
 """Set up a council: its subject, guardrails, devil's advocate and inherited notes."""
 
 import random
-from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -11,22 +11,26 @@ from agister.common.errors import AgisterError, RunError
 from agister.common.jsonvalues import as_text
 from agister.deliverables.formats import require_format
 from agister.engine.context import RunContext
+from agister.engine.council.inherited import (
+    check_linked,
+    inherited_notes,
+    linked_bases,
+    merged_knowledge,
+)
 from agister.engine.errors import restated
 from agister.plan.documents.council import MAX_LENGTHS, question_fault
 from agister.plan.expressions.evaluate import render
 from agister.plan.expressions.references import Names
 from agister.plan.model import CouncilStep, Seat
-from agister.record.council import Council, Guardrails, Member, Note
-from agister.record.index.entries import Filter
-from agister.record.index.query import find_runs
-from agister.record.model import LIVE
+from agister.record.council import Council, Guardrails, Member
 from agister.record.request import Request
 
-_INHERITED_NOTES = 40
 
-
-def check_request(request: Request, step: CouncilStep) -> None:
-    _guardrails(request, step, {})
+def check_request(request: Request, step: CouncilStep, home: Path | None) -> None:
+    """Check what the run asks of the council. With a `home`, its linked bases must be there."""
+    guardrails = _guardrails(request, step, {})
+    if home:
+        check_linked(home, request, guardrails)
     for wanted in request.outputs:
         try:
             require_format(wanted)
@@ -79,9 +83,8 @@ def seat_council(run: RunContext, step: CouncilStep, name: str, topic: str) -> C
     if debates(council):
         drawn = earlier.devils_advocate if earlier else None
         council.devils_advocate = drawn if drawn in pool else random.choice(pool)
-    if step.name and council.guardrails.inherit_board:
-        inherited = [note for note in earlier.notes if note.earlier_run] if earlier else None
-        council.notes = _latest_board(run, step.name) if inherited is None else inherited
+    council.notes = inherited_notes(run, council, earlier)
+    council.linked = linked_bases(run, council, earlier)
     return council
 
 
@@ -99,6 +102,7 @@ def _member(seat: Seat) -> Member:
 def _guardrails(request: Request, step: CouncilStep, fixed: dict[str, Any]) -> Guardrails:
     replaced = {name: getattr(request, name) for name in request.replaced_limits}
     merged = structs.asdict(step.guardrails) | replaced | request.guardrails
+    merged |= merged_knowledge(step.guardrails, request.guardrails)
     # Whoever starts a run may not be allowed to approve, so a run cannot shorten this list.
     asked = (*step.guardrails.approval_required, *merged["approval_required"])
     merged["approval_required"] = list(dict.fromkeys(asked))
@@ -107,19 +111,3 @@ def _guardrails(request: Request, step: CouncilStep, fixed: dict[str, Any]) -> G
     except msgspec.ValidationError as error:
         cause = f"a guardrail is not valid ({error})"
         raise RunError("input", cause, "correct it", field="guardrails") from None
-
-
-def _latest_board(run: RunContext, name: str) -> list[Note]:
-    place = run.recorder.record.in_place
-    assert place
-    for entry in find_runs(run.store, Filter(places=[place.repository or place.path])).entries:
-        if entry.status in LIVE:
-            continue
-        with suppress(AgisterError):  # a damaged run has no board to give
-            for council in reversed(run.store.read(entry.run_id).councils):
-                if council.name == name:
-                    return [
-                        structs.replace(note, earlier_run=note.earlier_run or entry.run_id)
-                        for note in council.notes[-_INHERITED_NOTES:]
-                    ]
-    return []

@@ -47,7 +47,9 @@ OUTPUT = record(
 )
 _STEP_PARAMS = Inputs(
     params={"topic": Param()}
-    | dict.fromkeys(("description", "documents", "mode", *REPORT_FIELDS), Param(default=""))
+    | dict.fromkeys(
+        ("description", "documents", "mode", "knowledge", *REPORT_FIELDS), Param(default="")
+    )
 )
 _PARAMS = ("topic", "description", "documents", "you", "board", "task")
 _INPUTS = Inputs(
@@ -76,11 +78,12 @@ def council_step(
     seats = [seating.seat(member, chairs=member is chair) for member in members]
     if None in seats:
         return None
+    linked = [*_linked(planner.here.at("with").at("knowledge"), params), *(council.knowledge or ())]
     return CouncilStep(
         **{"node": planner.node, **common},
         name=None if planner.documents[ref].sources[0].layer == "request" else ref.name,
         mode=mode,
-        guardrails=_guardrails(mode, council),
+        guardrails=structs.replace(_guardrails(mode, council), knowledge=linked),
         seats=[seat for seat in seats if seat],
         chair=chair.name,
         scribe=scribe.name,
@@ -107,6 +110,16 @@ def _check_with(here: Cursor, params: Mapping[str, Any]) -> bool:
     else:
         here.at("mode").refuse(f"there is no mode {mode!r}", suggest(str(mode), MODES))
     return False
+
+
+def _linked(here: Cursor, params: Mapping[str, Any]) -> list[str]:
+    given = params.get("knowledge") or []
+    names = given if isinstance(given, list) else [given]
+    if all(isinstance(name, str) and "${" not in name for name in names):
+        return names
+    message = "must be a base's name or a list of them, as links are checked before the run"
+    here.refuse(message, "write the names, with no expression")
+    return []
 
 
 def _question(params: Mapping[str, Any], outcomes: str | None) -> dict[str, Any]:

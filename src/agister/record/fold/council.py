@@ -9,7 +9,7 @@ from agister.record.events import CouncilChanged, CouncilSeated
 
 _LISTS = (
     *("members", "tasks", "notes", "claims", "sources", "drafts", "acknowledgements"),
-    *("helpers", "datasets", "citations"),
+    *("helpers", "datasets", "citations", "memories"),
 )
 
 

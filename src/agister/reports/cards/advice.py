@@ -8,7 +8,13 @@ from agister.record.approvals import naming_flag
 from agister.record.errors import details_of, is_providers_limit
 from agister.record.index.entries import entry_of
 from agister.record.index.query import runs_linked_to
-from agister.record.model import LIVE, RUN_FORK, fork_named, stopped_behind_the_worktree
+from agister.record.model import (
+    LIVE,
+    RUN_FORK,
+    council_to_follow,
+    fork_named,
+    stopped_behind_the_worktree,
+)
 from agister.record.run_folder import RunFolder, readable_runs
 from agister.record.store import Store
 from agister.reports.cards.commands import Commands, agister, option
@@ -184,6 +190,9 @@ class _Adviser:
         yield from self.patch()
         if self.is_apart:
             yield Suggestion("Apply that to the worktree", self.commands.apply())
+        if council_to_follow(self.record):
+            command = self.commands.here("council", "--follow-up", self.commands.name)
+            yield Suggestion("Have the council follow it up, at a new run's cost", command)
         yield self.show()
         yield Suggestion(
             "After an edit, see what would run again", self.commands.reuse("--dry-run")

@@ -43,6 +43,7 @@ class Guardrails(Fields, frozen=True, kw_only=True):
     pass_score: Annotated[int, Meta(ge=0, le=100)] | None = None
     debate: Debate = Debate()
     graph: Graph = Graph()
+    knowledge_bases: list[str] | None = None
     approval_required: list[str] | None = None
 
 
@@ -53,5 +54,6 @@ class Council(Header, frozen=True, kw_only=True):
     mode: Literal["general", "chat", "research", "coding"] = "general"
     report: bool | None = None
     depth: Literal["brief", "standard", "extensive"] = "standard"
+    knowledge: list[str] | None = None
     guardrails: Guardrails = Guardrails()
     sandbox: bool | SandboxSettings | None = None

@@ -12,7 +12,7 @@ from typing import Any
 
 from agister.record.council import Answer, Challenge, Claim, Council, Move, Source
 
-_NAMES = {"notes": None, "tasks": "id", "helpers": "name", "datasets": "id"}
+_NAMES = {"notes": None, "tasks": "id", "helpers": "name", "datasets": "id", "memories": None}
 
 
 def number_in(id: str) -> int:

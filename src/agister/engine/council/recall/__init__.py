@@ -1,0 +1,1 @@
+"""What members recall of earlier runs, and whether it still holds."""

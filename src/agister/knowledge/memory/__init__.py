@@ -1,0 +1,1 @@
+"""What councils remember of earlier runs: their sources, notes and claims."""

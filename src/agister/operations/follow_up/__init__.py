@@ -1,0 +1,1 @@
+"""A new run of a finished council."""
