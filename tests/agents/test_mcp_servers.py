@@ -1,16 +1,15 @@
 """Real agent CLIs call real MCP servers."""
 
-import json
 import os
 import sys
-from importlib import import_module
 from pathlib import Path
 
 import pytest
 
 from support.box import write
 from support.fakes import notes_server
-from support.real.agents import Claude, Codex, say, workflow
+from support.real.agents import say, workflow
+from support.real.mcp import set_up
 
 pytestmark = pytest.mark.slow
 
@@ -19,28 +18,6 @@ EVERY = bool(os.environ.get("AGISTER_TEST_EVERY_AGENT"))
 RUNTIMES = ["claude-code", "codex", *(["opencode", "acp"] if EVERY else [])]
 # With every agent it also starts slowly, and no CLI may begin without it.
 START = f'#!/bin/sh\nsleep {8 * EVERY}\nexec "{sys.executable}" "{notes_server.__file__}"\n'
-
-
-def set_up(runtime, box, server, programs, **fields):
-    """Define agent `a`, and return a function that spells a call of a server's tool."""
-    if runtime in ("opencode", "acp"):
-        import_module(f"support.drivers.{runtime}").Driver(box, server)
-        box.files({".agister/agents/a.yaml": fields} if fields else {})
-    else:
-        {"claude-code": Claude, "codex": Codex}[runtime](box, server, programs, init=False)
-        box.settings({"agents/a.yaml": {"runtime": runtime, **fields}})
-
-    def call(name, tool, **arguments):
-        if runtime == "codex":
-            function = f"mcp__{name.replace('-', '_')}__{tool}"
-            return {
-                "tool": "exec",
-                "input": f"text(await tools.{function}({json.dumps(arguments)}))",
-            }
-        spelt = f"{name}_{tool}" if runtime == "acp" else f"mcp__{name}__{tool}"
-        return {"tool": spelt, "input": arguments}
-
-    return call
 
 
 def trail(done):

@@ -53,9 +53,6 @@ class StallDetector:
             self._end(Staleness("repeated_tool_calls", what))
         self._arm()
 
-    def forget_repeats(self) -> None:
-        self._last_call = None
-
     def tool_ended(self, call: str) -> None:
         self._tools.pop(call, None)
         self._arm()

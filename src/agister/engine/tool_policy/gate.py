@@ -106,10 +106,6 @@ class ToolGate:
             self._turn_limits.stop(None)
         return None
 
-    def note_progress(self) -> None:
-        """Keep the last tool call from counting as a repeat, as one that waits for others is."""
-        self._stall.forget_repeats()
-
     async def _decide(self, call: PermissionRequested) -> None:
         with self._requests.narrowed() as limits, self.clocks_stopped():
             self._open[call.id] = limits

@@ -99,8 +99,6 @@ class _Listener:
             with self._gate.clocks_stopped():  # each tool bounds its own wait
                 reply = await self._companion.call_tool(name, arguments)
             status = "failed" if reply.is_error else "completed"
-            if not reply.is_error:
-                self._gate.note_progress()
             return reply
         finally:
             record_exchange(
