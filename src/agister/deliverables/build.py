@@ -31,6 +31,7 @@ def document_of(council: Council) -> DocumentTree:
     title = plain(("" if is_finished else "Unfinished draft: ") + council.topic.strip())
     authors = ", ".join(f"{member.name} ({_runtime(member)})" for member in council.members)
     text = blocks_of(council.drafts[-1].text) if council.drafts else []
+    text = marked(text, council)
     if council.datasets or council.report:
         text = with_figures(text, council.datasets)
     blocks = [
@@ -38,7 +39,7 @@ def document_of(council: Council) -> DocumentTree:
         Paragraph([plain(f"By {authors}", italic=True)]),
         _verdict(council),
         _heading(2, "Conclusion" if is_finished else UNFINISHED),
-        *(marked(text, council) or [_line("No text was written.")]),
+        *(text or [_line("No text was written.")]),
         _heading(2, ACCOUNT),
         _line("Agister wrote this section from the run's record. Quoted words are the members'."),
         *_seats(council),

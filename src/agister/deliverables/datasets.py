@@ -8,12 +8,12 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from agister.deliverables import tree
+from agister.deliverables.marks import NO_SOURCE, mark
 from agister.deliverables.tree import Block, TextRun, plain
 from agister.record.council import Dataset
 
 MARK = re.compile(r"\{\{ *(table|bar|line) *: *(\w+) *(?:: *(\d{1,3}(?: *, *\d{1,3})*) *)?\}\}")
-UNSOURCED = "In no cited source"
-_MAX_SERIES, _MAX_BARS = 6, 40
+_MAX_SERIES, _MAX_BARS, _LISTED = 6, 40, 12
 _NUMBER = re.compile(r"[-+]?(?:[1-9]\d{0,2}(?:,\d{3}){1,6}|\d{1,20})(?:\.\d{1,20})?%?")
 
 Cell = str | float | None
@@ -41,19 +41,19 @@ def cell_number(cell: Cell) -> float | None:
     return float(re.sub("[,%]", "", cell)) if _NUMBER.fullmatch(cell.strip()) else None
 
 
-def figure_of(mark: re.Match[str], datasets: Sequence[Dataset]) -> Figure:
-    kind, name, chosen = mark.groups()
+def figure_of(match: re.Match[str], datasets: Sequence[Dataset]) -> Figure:
+    kind, name, chosen = match.groups()
     dataset = next((each for each in datasets if each.id == name), None)
     if dataset is None:
-        return Figure(mark[0], kind, None, [], f"there is no dataset {name}")
+        return Figure(match[0], kind, None, [], f"there is no dataset {name}")
     every = range(len(dataset.columns))
     columns = [int(number) - 1 for number in re.findall(r"\d+", chosen or "")]
     if not set(columns) <= set(every):
-        return Figure(mark[0], kind, dataset, [], f"{name} has columns 1 to {len(every)}")
+        return Figure(match[0], kind, dataset, [], f"{name} has columns 1 to {len(every)}")
     columns = columns or [at for at in every if kind == "table" or _is_numeric(dataset, at)]
     columns = list(dict.fromkeys([0, *columns]))
     fault = None if kind == "table" else _chart_fault(kind, dataset, columns[1:])
-    return Figure(mark[0], kind, dataset, columns, fault)
+    return Figure(match[0], kind, dataset, columns, fault)
 
 
 def _is_numeric(dataset: Dataset, column: int) -> bool:
@@ -106,10 +106,12 @@ class _Figures:
         words: list[TextRun] = []
         for span in spans:
             start = 0
-            for mark in () if span.code else MARK.finditer(span.text):
-                yield from _paragraph([*words, replace(span, text=span.text[start : mark.start()])])
-                yield from self._figure(figure_of(mark, self._datasets))
-                words, start = [], mark.end()
+            for match in () if span.code else MARK.finditer(span.text):
+                yield from _paragraph(
+                    [*words, replace(span, text=span.text[start : match.start()])]
+                )
+                yield from self._figure(figure_of(match, self._datasets))
+                words, start = [], match.end()
             words.append(replace(span, text=span.text[start:]))
         yield from _paragraph(words)
 
@@ -123,7 +125,7 @@ class _Figures:
             return
         columns = list(range(len(dataset.columns))) if figure.fault else figure.columns
         header = [[plain(dataset.columns[at])] for at in columns]
-        rows = [[[plain(cell_text(row[at]))] for at in columns] for row in dataset.rows]
+        rows = [[_cell(dataset, row[at]) for at in columns] for row in dataset.rows]
         table = tree.Table([header, *rows])
         word = "Table" if figure.fault or figure.kind == "table" else "Figure"
         self._counts[word] += 1
@@ -139,6 +141,11 @@ class _Figures:
         yield tree.Paragraph([plain(_credit(dataset), italic=True)])
 
 
+def _cell(dataset: Dataset, cell: Cell) -> list[TextRun]:
+    text = cell_text(cell)
+    return [plain(text), *(mark(NO_SOURCE) if text in dataset.unsourced else ())]
+
+
 def _paragraph(spans: list[TextRun]) -> Iterator[Block]:
     if tree.words_of(spans).strip():
         yield tree.Paragraph([span for span in spans if span.text])
@@ -147,6 +154,7 @@ def _paragraph(spans: list[TextRun]) -> Iterator[Block]:
 def _credit(dataset: Dataset) -> str:
     cited = " ".join(f"[{number}]" for number in dataset.sources)
     credit = f"Dataset {dataset.id}, saved by {dataset.member} from {cited or 'no source'}."
-    if dataset.unsourced and cited:
-        credit += f" {UNSOURCED}: {'; '.join(dataset.unsourced)}."
+    if unsourced := dataset.unsourced:
+        more = f" and {len(unsourced) - _LISTED} more" if len(unsourced) > _LISTED else ""
+        credit += f" Not found there: {'; '.join(unsourced[:_LISTED])}{more}."
     return credit

@@ -22,7 +22,7 @@ def report_account(report: Report | None) -> Iterator[Block]:
     if report is None:
         return
     yield Heading(3, [plain("The report's review")])
-    facts = list(report.fallbacks)
+    facts = [f"Fallback: {text}" for text in report.fallbacks]
     if report.rounds:
         header = ("Version", "Words", "Checks", "Reviewer", "Score", "Outcome")
         rows = [header, *map(_row, report.rounds)]

@@ -79,6 +79,10 @@ class History:
         """Return the guardrails of a council that can no longer be changed."""
         return {}
 
+    def afforded_calls(self, step: str) -> dict[str, int]:
+        """Return how many calls each stage of a council's report was allowed, if that stands."""
+        return {}
+
     def why_run_again(self, call: Call, key: Mapping[str, str]) -> str | None:
         """Say why a recorded command or verification might end differently now."""
         return None

@@ -73,10 +73,11 @@ class MemberCaller:
         self.council = council
         self.results: dict[str, str] = {}  # of the plan's steps, by id
         self.debaters = [seat for seat in step.seats if seat.debates]
+        self.limits = frame.limits
         self._host = host
         self._frame = frame
         self.subject = subject
-        self._calls = 0  # including those taken from an earlier run
+        self.calls = 0  # including those taken from an earlier run
         self._substitutes: dict[str, str] = {}
         self.log = MoveLog(self.run, council, self.publish)
         self.at_work: dict[str, MemberTask] = {}  # by call
@@ -228,11 +229,11 @@ class MemberCaller:
 
     def _count_call(self) -> None:
         limit = self.council.guardrails.max_calls
-        if self._calls >= limit:
+        if self.calls >= limit:
             cause = f"the council has reached its limit of {limit} calls"
             fix = Fix("resume it with a larger max_calls ({option})", "max_calls")
             raise RunError("budget", cause, fix, limit=Limit("council", "max_calls", limit))
-        self._calls += 1
+        self.calls += 1
 
     def _track(self, job: MemberTask, status: str) -> None:
         if job.planned:

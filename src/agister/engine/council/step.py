@@ -18,6 +18,8 @@ from agister.engine.council.members import MemberCaller
 from agister.engine.council.phases.debate import debate
 from agister.engine.council.phases.sign import dissent, sign, vote
 from agister.engine.council.phases.work import execute, plan, steer
+from agister.engine.council.report.choice import with_report_choice, writes_report
+from agister.engine.council.report.pipeline import write_report
 from agister.engine.council.setup import debates, seat_council, subject_of
 from agister.engine.errors import without_flags
 from agister.engine.steps.host import StepHost
@@ -33,6 +35,7 @@ async def run_council(host: StepHost, step: CouncilStep, name: str, frame: Frame
     if run.progress.first_pending_writer:
         raise Undecided(run.progress.first_pending_writer)
     subject = subject_of(step, frame.names)
+    step = with_report_choice(step, frame.names)
     council = seat_council(run, step, name, subject["topic"])
     run.recorder.emit(events.CouncilSeated(council), name)
     guardrails = council.guardrails
@@ -43,7 +46,7 @@ async def run_council(host: StepHost, step: CouncilStep, name: str, frame: Frame
         inner = frame._replace(limits=limits, sessions={}, continued=frozenset())
         members = MemberCaller(host, step, council, inner, subject)
         try:
-            for phase in _phases(council):
+            for phase in _phases(council, step):
                 await phase(members)
             council.phase, council.signed = "deliver", council.drafts[-1].signed
         finally:
@@ -59,8 +62,10 @@ async def run_council(host: StepHost, step: CouncilStep, name: str, frame: Frame
     return Outcome(msgspec.to_builtins(output))
 
 
-def _phases(council: Council) -> list[Callable[[MemberCaller], Awaitable[None]]]:
+def _phases(council: Council, step: CouncilStep) -> list[Callable[[MemberCaller], Awaitable[None]]]:
     work = [] if council.mode == "chat" else [plan, execute, steer]
+    if writes_report(council, step):
+        return [*work, debate, write_report] if debates(council) else [*work, write_report]
     return [*work, debate, sign] if debates(council) else [*work, vote]
 
 

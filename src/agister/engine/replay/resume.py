@@ -191,11 +191,18 @@ class ResumeHistory(History):
         return self.runs
 
     def fixed_guardrails(self, step: str) -> dict[str, Any]:
-        """Return the debate settings that may no longer change, once a draft has come of them."""
-        council = self.council(step)
-        if council is None or not council.drafts:
+        """Return the settings that may no longer change, once a text has been begun under them."""
+        councils = (council_at(record.councils, step) for record in reversed(self._records))
+        council = next((each for each in councils if each and (each.drafts or each.report)), None)
+        if council is None:
             return {}
-        return {"debate": council.guardrails.debate, "max_rounds": council.guardrails.max_rounds}
+        fixed = ("debate", "max_rounds", "report", "depth", "max_review_rounds", "pass_score")
+        return {name: getattr(council.guardrails, name) for name in fixed}
+
+    def afforded_calls(self, step: str) -> dict[str, int]:
+        councils = (council_at(record.councils, step) for record in self._records)
+        reports = (each.report for each in councils if each and each.report)
+        return {stage: calls for report in reports for stage, calls in report.afforded.items()}
 
     def _council_seconds(self, step: str) -> float:
         """Add up, over the runs, the time from a council's first call to its last."""

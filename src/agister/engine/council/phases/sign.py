@@ -13,7 +13,7 @@ async def sign(members: MemberCaller) -> None:
     """Compile and revise a draft until the debaters sign it, or the revisions run out."""
     for _ in range(1 + members.council.guardrails.max_revisions):
         draft = await _write(members, "compile")
-        draft.votes = await _poll(members, "sign", draft, members.debaters)
+        draft.votes = await poll(members, "sign", draft, members.debaters)
         draft.signed = is_signed(draft.votes, [seat.name for seat in members.debaters])
         if draft.signed:
             return
@@ -25,7 +25,7 @@ async def vote(members: MemberCaller) -> None:
         draft = await _write(members, "synthesise")
         seats = members.step.seats
         voters = [seat for seat in seats if seat.name != draft.writer] or seats
-        draft.votes = await _poll(members, "vote", draft, voters)
+        draft.votes = await poll(members, "vote", draft, voters)
         draft.signed = has_majority(draft.votes, [seat.name for seat in voters])
         if draft.signed:
             return
@@ -52,7 +52,7 @@ async def _write(members: MemberCaller, task: str) -> Draft:
     return draft
 
 
-async def _poll(members: MemberCaller, task: str, draft: Draft, voters: list[Seat]) -> list[Vote]:
+async def poll(members: MemberCaller, task: str, draft: Draft, voters: list[Seat]) -> list[Vote]:
     members.publish("sign")
     jobs = [MemberTask(seat, f"{task}/{draft.number}", draft.text) for seat in voters]
     cast = {

@@ -1,0 +1,1 @@
+"""A council's report: its outline, sections, review and revision."""
