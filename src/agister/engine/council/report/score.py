@@ -13,13 +13,14 @@ from agister.deliverables.parse_markdown import blocks_of
 from agister.engine.council.citations.numbers import unsourced_numbers
 from agister.engine.council.report.answers import Review
 from agister.engine.council.report.sections import DEPTHS, Section
-from agister.record.citations import citations_at
+from agister.record.citations import all_citations
 from agister.record.council import Council, ReportRound
 
 _PER_ERROR, _PER_WARNING = 10, 2.5
 _VALIDATOR_SHARE = 0.6
 _LONG_ENOUGH = 0.8  # of the depth's words
 _SHORTEST_REPEAT = 12  # words
+_SHORTEST_QUOTATION = 12  # characters. Fewer could stand anywhere by chance.
 _CITED = re.compile(r"(?<![\w\]])(?:\[\d{1,3}(?: *, *\d{1,3})*\])+", re.ASCII)
 # Scripts without spaces count a word for each character.
 _WORD = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]|[^\s\u3040-\u30ff\u4e00-\u9fff]+")
@@ -37,7 +38,7 @@ def check_report(council: Council, sections: Sequence[Section], held: HeldNumber
     used: set[int] = set()
     shown: set[str] = set()
     for section in sections:
-        name = f"section {section.number}" if section.number else "the summary"
+        name = _name(section)
         if not section.text:
             errors.append(f"{name} is not written")
             continue
@@ -59,16 +60,32 @@ def check_report(council: Council, sections: Sequence[Section], held: HeldNumber
         used |= cited
         shown |= {dataset.id for dataset in datasets}
         paragraphs += prose
-    errors += [
-        f"the quotation {shorten(each.quotation, 60)!r} was not found"
-        for each in citations_at(council, *(section.call for section in sections if section.call))
-        if not each.found
-    ]
+    errors += _false_quotations(council, sections)
     if len(used & known) < len(known) / 2:
         warnings.append(f"only {len(used & known)} of the {len(known)} sources are cited")
     warnings += [*_dataset_warnings(council, shown), *_repeats(paragraphs)]
     words = sum(any(map(str.isalnum, word)) for text in paragraphs for word in _words(text))
     return Findings(words, errors, warnings)
+
+
+def _name(section: Section) -> str:
+    return f"section {section.number}" if section.number else "the summary"
+
+
+def _false_quotations(council: Council, sections: Sequence[Section]) -> Iterator[str]:
+    """Name each that a section's writer gave, or that stands in it, whoever gave it first."""
+    citations = all_citations(council)
+    found = {each.quotation for each in citations if each.found}
+    calls = {(each.step, each.quotation) for each in council.citations if not each.found}
+    for quotation in dict.fromkeys(each.quotation for each in citations if not each.found):
+        is_false = quotation not in found and len(quotation) >= _SHORTEST_QUOTATION
+        if names := [
+            _name(section)
+            for section in sections
+            if (section.call, quotation) in calls or (is_false and quotation in section.text)
+        ]:
+            where = " or ".join(names)
+            yield f"the quotation {shorten(quotation, 60)!r} of {where} is not in its source"
 
 
 def _words(text: str) -> list[str]:
