@@ -1,8 +1,8 @@
 """Tables and charts, drawn by code from a council's datasets."""
 
 import io
+import os
 import random
-import shutil
 import subprocess
 from xml.etree import ElementTree
 
@@ -17,7 +17,9 @@ from support.deliverables import council
 
 ODD = "<b>&\\end{picture} #x $_"
 ROWS = [["Redis", 1200.0, "4.5%"], [ODD, -300.0, None], ["SQS", 600.0, "9%"]]
-JOBS = Dataset(id="D1", member="bo", title=f"Jobs {ODD}", columns=["Queue", "Jobs", "Lost"], rows=ROWS)
+JOBS = Dataset(
+    id="D1", member="bo", title=f"Jobs {ODD}", columns=["Queue", "Jobs", "Lost"], rows=ROWS
+)
 YEARS = [[2020.0, 10.0], [2021.0, 30.0], [2022.0, None], [2024.0, 20.0]]
 GROWTH = Dataset(id="D2", member="bo", title="Growth", columns=["Year", "Users"], rows=YEARS)
 TEXT = "Before {{bar:D1:2}} after.\n\n- {{line:D2}}\n\n{{table:D1}}\n\n`{{bar:D1}}` {{bar:D9}}"
@@ -70,7 +72,10 @@ def test_text_formats_show_values_and_say_what_could_not_be_drawn():
 
 def test_html_has_each_chart_inline_with_labels_as_text():
     page = exported("html").decode()
-    bars, line = (ElementTree.fromstring(f"<svg{p.partition('</svg>')[0]}</svg>") for p in page.split("<svg")[1:])
+    bars, line = (
+        ElementTree.fromstring(f"<svg{p.partition('</svg>')[0]}</svg>")
+        for p in page.split("<svg")[1:]
+    )
     assert {ODD, "-300", "1200"} <= set(bars.itertext())
     assert {"2020", "2024", "Year"} <= set(line.itertext())
 
@@ -91,9 +96,11 @@ def test_pdf_and_docx_hold_the_charts_and_tables():
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 def test_latex_with_charts_compiles(tmp_path):
     (tmp_path / "c.tex").write_bytes(exported("latex"))
     command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "c.tex"]
-    done = subprocess.run(command, cwd=tmp_path, capture_output=True, timeout=60, check=False)
+    env = {"HOME": str(tmp_path), "PATH": os.environ["PATH"]}
+    done = subprocess.run(
+        command, cwd=tmp_path, env=env, capture_output=True, timeout=60, check=False
+    )
     assert done.returncode == 0, done.stdout[-2000:]

@@ -37,6 +37,7 @@ def server(tmp_path_factory, tools, template):
         ({"description": "x" * 20_001}, "description", "20,000"),
         ({"mode": "loud"}, "mode", "loud"),
         ({"council_id": "nobody"}, "council_id", "nobody"),
+        ({"depth": "deep"}, "depth", "brief, standard, extensive"),
         ({"size": 0}, "size", "from 1"),
         ({"size": 2, "council_id": "pair"}, "size", "not both"),
         ({"outputs": ["rtf"]}, "outputs", "rtf"),

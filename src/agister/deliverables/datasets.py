@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from decimal import Decimal
+from itertools import dropwhile
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -13,7 +14,7 @@ from agister.deliverables.tree import Block, TextRun, plain
 from agister.record.council import Dataset
 
 MARK = re.compile(r"\{\{ *(table|bar|line) *: *(\w+) *(?:: *(\d{1,3}(?: *, *\d{1,3})*) *)?\}\}")
-_MAX_SERIES, _MAX_BARS, _LISTED = 6, 40, 12
+_MAX_SERIES, _MAX_BARS, _LISTED = 6, 30, 12
 _NUMBER = re.compile(r"[-+]?(?:[1-9]\d{0,2}(?:,\d{3}){1,6}|\d{1,20})(?:\.\d{1,20})?%?")
 
 Cell = str | float | None
@@ -148,13 +149,17 @@ def _cell(dataset: Dataset, cell: Cell) -> list[TextRun]:
 
 def _paragraph(spans: list[TextRun]) -> Iterator[Block]:
     if tree.words_of(spans).strip():
-        yield tree.Paragraph([span for span in spans if span.text])
+        first, *rest = dropwhile(lambda span: not span.text.strip(), spans)
+        yield tree.Paragraph(
+            [replace(first, text=first.text.lstrip()), *(s for s in rest if s.text)]
+        )
 
 
 def _credit(dataset: Dataset) -> str:
     cited = " ".join(f"[{number}]" for number in dataset.sources)
-    credit = f"Dataset {dataset.id}, saved by {dataset.member} from {cited or 'no source'}."
+    origin = f" from {cited}" if cited else ", who named no source"
+    credit = f"Dataset {dataset.id}, saved by {dataset.member}{origin}."
     if unsourced := dataset.unsourced:
         more = f" and {len(unsourced) - _LISTED} more" if len(unsourced) > _LISTED else ""
-        credit += f" Not found there: {'; '.join(unsourced[:_LISTED])}{more}."
+        credit += f" In no source: {'; '.join(unsourced[:_LISTED])}{more}."
     return credit

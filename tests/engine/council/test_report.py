@@ -11,12 +11,6 @@ QUIET = {"debate": {"enabled": False}}
 BRIEF = {"report": True, "depth": "brief"}
 
 
-def report_steps(done):
-    """List the calls from the outline on, without the council's own step."""
-    steps = [step.removeprefix("c/") for step in done.calls]
-    return sorted(steps[next(at for at, s in enumerate(steps) if s.startswith("outline")) :])
-
-
 def test_a_report_is_revised_for_errors_and_objections_and_a_worse_revision_is_rolled_back(box):
     table = {"title": "Jobs", "columns": ["Queue", "Jobs"], "rows": [["Fast", 420], ["Slow", 77]]}
     saving = [move("save_dataset", **table), move("save_dataset", **table | {"rows": [["x"]]})]
@@ -25,17 +19,15 @@ def test_a_report_is_revised_for_errors_and_objections_and_a_worse_revision_is_r
         "c/data/*": [said(result="", moves=saving), said(result="Saved.")],
         "c/section/1/*": said(text=f"# Part A\n\n# Load\n\n{prose(250)} [9]\n\n{{{{bar:D1}}}}"),
         "c/section/2/*": [said(text="```\nopen"), said(text=prose(250, "second"))],
-        "c/review/1/*": review(100, "Drop the citation."),
+        "c/review/1/*": review(55, "Drop the citation."),
         "c/revise/2/*": revision({1: f"# Load\n\n{prose(250)} It took 35 ms.\n\n{{{{bar:D1}}}}"}),
         "c/review/2/*": review(60),
         "c/revise/3/*": revision({2: "Rolled back."}),
         "c/sign/1/cy": vote("block", "Name the risk."),
         "c/revise/4/*": revision({0: "Use a queue, at some risk."}),
     }
-    # The first version scores highest of all, but its error keeps it from passing.
-    scenes["c/review/1/*"] = review(55, "Drop the citation.")
     seat(box, report_scenes("ben", "cy", scenes), mode="research", depth="brief")
-    done = box.run("-p", "topic=Which queue takes 420 jobs?")
+    done = box.run("--param", "topic=Which queue takes 420 jobs?")
     council = council_of(done)
     rounds = [
         (r["validator"], r["reviewer_score"], r["score"], r["rolled_back"], r["passed"])
@@ -59,7 +51,7 @@ def test_a_report_is_revised_for_errors_and_objections_and_a_worse_revision_is_r
     assert "The report scored 93 of 100, and passed" in text
     assert "### Summary\n\nUse a queue, at some risk.\n\n### Part A\n\n#### Load\n" in text
     assert "| Fast | 420 |\n| Slow | 77 **\\[in no source\\]** |" in text
-    assert "35 ms **\\[in no source\\]**" in text.replace("35 **\\[in no source\\]** ms", "35 ms **\\[in no source\\]**")
+    assert "35 **\\[in no source\\]** ms" in text
 
     again = box.run("--reuse", done.id)
     assert (made(again), again.output) == (set(), done.output)
@@ -131,7 +123,7 @@ def test_flags_and_with_choose_the_report_and_its_depth(box):
 
     workflow(report="${param.wanted}", depth="brief", mode="research")
     assert council_of(box.run())["report"] is None
-    assert council_of(box.run("-p", "wanted=true"))["report"]["passed"]
+    assert council_of(box.run("--param", "wanted=true"))["report"]["passed"]
     workflow(depth="deep")
     assert "cannot be 'deep'" in box.cli("check", code=None).out
 

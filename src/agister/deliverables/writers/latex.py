@@ -1,6 +1,7 @@
 """LaTeX. Code is escaped like other text, since a `verbatim` can be ended from inside."""
 
 import re
+from math import ceil, dist
 from urllib.parse import quote
 
 from agister.deliverables import charts, tree
@@ -54,6 +55,7 @@ _WARNING = r"""\makeatletter
 _PAGER = Pager(non_latin=5)  # as wide as [U+65E5]
 _CODE_WIDTH = 20  # in ems, in the deepest list
 _HEADINGS = {2: "section", 3: "subsection"}
+_MAX_DOTS = 8000  # of a chart. Each dot of a sloping line takes some of TeX's fixed memory.
 _DEEPEST = 5  # LaTeX refuses lists much deeper
 
 
@@ -123,12 +125,14 @@ def _table(table: tree.Table) -> str:
 def _chart(chart: tree.Chart) -> str:
     """Draw with LaTeX's own `picture`, which needs no package and no second file."""
     height, shapes = charts.drawing_of(chart)
-    body = "".join(f"{_shape(shape, height)}\n" for shape in shapes)
+    dots = _MAX_DOTS // sum(isinstance(shape, charts.Line) for shape in shapes)
+    body = "".join(f"{_shape(shape, height, dots)}\n" for shape in shapes)
     picture = f"\\begin{{picture}}({charts.WIDTH},{height:.1f})\n{body}\\end{{picture}}"
-    return f"\\nopagebreak{{\\footnotesize\\setlength\\unitlength{{1pt}}{picture}}}"
+    outdent = r"\hspace*{\dimexpr\linewidth-\textwidth\relax}"  # in a list, it would not fit
+    return f"\\nopagebreak{outdent}{{\\footnotesize\\setlength\\unitlength{{1pt}}{picture}}}"
 
 
-def _shape(shape: charts.Shape, height: float) -> str:
+def _shape(shape: charts.Shape, height: float, most_dots: int) -> str:
     if isinstance(shape, charts.Label):
         side = {"start": "[l]", "middle": "", "end": "[r]"}[shape.anchor]
         text = _escaped(TextRun(shape.text))
@@ -139,9 +143,14 @@ def _shape(shape: charts.Shape, height: float) -> str:
         rule = rf"\rule{{{shape.width:.1f}pt}}{{{shape.height:.1f}pt}}"
         return rf"\put({shape.x:.1f},{height - shape.y - shape.height:.1f}){{{colour}{rule}}}"
     (x1, y1), (x2, y2) = shape.start, shape.end
+    if x1 == x2 or y1 == y2:
+        left, top = min(x1, x2) - shape.width / 2, min(y1, y2) - shape.width / 2
+        size = abs(x2 - x1) + shape.width, abs(y2 - y1) + shape.width
+        return _shape(charts.Box(left, top, *size, shape.colour), height, most_dots)
+    dots = min(ceil(dist(shape.start, shape.end) * 2), most_dots)
     points = ((x1, y1), ((x1 + x2) / 2, (y1 + y2) / 2), (x2, y2))
     curve = "".join(f"({x:.1f},{height - y:.1f})" for x, y in points)
-    return rf"\put(0,0){{{colour}\linethickness{{{shape.width}pt}}\qbezier{curve}}}"
+    return rf"\put(0,0){{{colour}\linethickness{{{shape.width}pt}}\qbezier[{dots}]{curve}}}"
 
 
 def _spans(spans: list[TextRun]) -> str:
