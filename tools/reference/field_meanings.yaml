@@ -180,6 +180,9 @@ council:
   guardrails.max_rounds: Rounds of debate; 2 by default. After the last, what is unsettled is delivered as contested
   guardrails.max_revisions: Revisions of the text; 2 by default. After the last, it is delivered unsigned
   guardrails.approval_required: The [tools](council-tools.md#approvals) whose every use waits for a person; `[remote_agent]` by default. A run can add to them, but remove none
+  guardrails.network.allow_domains: The only [hosts](council-sources.md#the-network) that the web tools reach, with their subdomains; by default, every public host
+  guardrails.network.allow_private: Hosts that may be at a loopback, private or link-local address; none by default
+  guardrails.network.max_bytes: The largest answer, once decompressed; 10 MiB by default, and at most 100 MiB
   guardrails.max_parallel_agents: Calls at one time; 8 by default
   guardrails.debate.enabled: '`true` by default, and `false` in chat. Without a debate there is one synthesis, a majority vote and one revision'
   guardrails.graph.inherit_board: Whether it starts with the 40 newest notes of its last run; `true` by default
@@ -281,6 +284,10 @@ service:
   sandbox: The [sandbox](sandbox.md) of every step. No nearer layer or step can turn it off
   capacity: The most [live turns](capacity.md#live-turns) in all the runs of a home, by the name of a runtime or an agent. A nearer layer can only lower it
   max_cost_per_day_usd: The most that all the runs of a home [spend in a UTC day](capacity.md#money-per-day). A nearer layer can only lower it
+  research.search.provider: The [provider](council-sources.md#providers) of a council's `web_search`. Only the home may set `research`
+  research.search.url: Its address. SearXNG needs one
+  research.news_url: The feed of `news_search`; by default that of Google News
+  research.market_url: The chart API of `market_data`; by default that of Yahoo Finance
   state_reaching: 'Permissions that are never granted; built in: `[]`'
 goals:
   setup: A shell command that runs in each new checkout, a goal's or a [fork](forks.md). `init --repo` proposes one

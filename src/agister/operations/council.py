@@ -14,6 +14,7 @@ from agister.common.text import shorten, suggest
 from agister.engine.project import project_in, require_document
 from agister.operations.errors import blaming
 from agister.operations.request import checked_limits, make_request
+from agister.plan.council_network import requested_network
 from agister.plan.council_tools import unknown_tool
 from agister.plan.documents.council import MAX_MEMBERS, question_fault
 from agister.record.council import DEPTHS, MODES, Guardrails
@@ -169,6 +170,7 @@ def checked_outputs(outputs: Iterable[str]) -> list[str]:
 def checked_guardrails(guardrails: Mapping[str, Any]) -> dict[str, Any]:
     """Return them as fields of `Guardrails`. The two switches may be nested, as in a document."""
     flat = dict(_flattened(name, value) for name, value in guardrails.items() if value is not None)
+    network = requested_network(flat.pop("network", {}))
     known = Guardrails.__struct_fields__
     for name in flat:
         if name not in known:
@@ -191,7 +193,7 @@ def checked_guardrails(guardrails: Mapping[str, Any]) -> dict[str, Any]:
     for name, minimum in _MINIMUMS.items():
         if (value := getattr(typed, name)) < minimum:
             raise AgisterError(f"the guardrail {name} must be at least {minimum}, not {value}")
-    return {name: getattr(typed, name) for name in flat}
+    return {name: getattr(typed, name) for name in flat} | network
 
 
 def _flattened(name: str, value: Any) -> tuple[str, Any]:

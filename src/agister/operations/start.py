@@ -19,6 +19,7 @@ from agister.operations.launcher import Detached
 from agister.operations.request import checked_limits, confine_files, make_request, options_of
 from agister.operations.scope import Scope
 from agister.operations.start_body import ContinueBody, RunBody, check_body
+from agister.plan.council_network import only_narrowing
 from agister.record.errors import details_of
 from agister.record.model import Record
 from agister.record.redact import redacted, scrubber_of
@@ -40,46 +41,60 @@ class Started(Struct):
         return cls(record.run_id, record.status)
 
 
-def start_run(scope: Scope, body: RunBody, idempotency_key: str | None = None) -> Started:
-    """Start a run and block until it is admitted. Raise StartRefused if it is not."""
+def start_run(
+    scope: Scope, body: RunBody, idempotency_key: str | None = None, *, may_widen: bool = False
+) -> Started:
+    """Start a run and block until it is admitted. Raise StartRefused if it is not.
+
+    Without `may_widen`, the body can only narrow a council's network.
+    """
     check_body(body)
     if idempotency_key is None:
-        return _start(scope, _as_foreseen(scope, body))
+        return _start(scope, _as_foreseen(scope, body, may_widen))
     marks = marks_of(idempotency_key, body)
     with locked_key(scope.store.home, marks) as lock:
         if earlier := earlier_run(scope.store, marks):
             return Started.of(earlier)
         marked = structs.replace(body, metadata=body.metadata | marks)
-        return _start(scope, _as_foreseen(scope, marked), [lock])
+        return _start(scope, _as_foreseen(scope, marked, may_widen), [lock])
 
 
-def forecast_run(scope: Scope, body: RunBody, names: OptionNames) -> Forecast:
+def forecast_run(
+    scope: Scope, body: RunBody, names: OptionNames, *, may_widen: bool = False
+) -> Forecast:
     """Make a dry run, and word its advice for a front end with these options."""
     check_body(body)
-    request = structs.replace(_request(scope, body), wait=False)
+    request = structs.replace(_request(scope, body, may_widen), wait=False)
     with blaming("workflow"):
         forecast = redacted(Detached(scope.store.home).forecast(request, names), request)
     return structs.replace(forecast, error=reworded(forecast.error, names))
 
 
 def continue_run(
-    scope: Scope, name: str, body: ContinueBody, idempotency_key: str | None = None
+    scope: Scope,
+    name: str,
+    body: ContinueBody,
+    idempotency_key: str | None = None,
+    *,
+    may_widen: bool = False,
 ) -> Started:
     if idempotency_key is None:
-        return _start(scope, _continuing(scope, name, body))
+        return _start(scope, _continuing(scope, name, body, may_widen))
     marks = marks_of(idempotency_key, body, run=name)
     with locked_key(scope.store.home, marks) as lock:
         if earlier := earlier_run(scope.store, marks, continuing=True):
             return Started.of(earlier)
-        request = _continuing(scope, name, body)
+        request = _continuing(scope, name, body, may_widen)
         return _start(scope, structs.replace(request, metadata=request.metadata | marks), [lock])
 
 
-def _continuing(scope: Scope, name: str, body: ContinueBody) -> Request:
+def _continuing(scope: Scope, name: str, body: ContinueBody, may_widen: bool) -> Request:
     stopped = scope.run(name).record
     scope.project(_directory_of(stopped))
     try:
-        request = continuation(scope.store, stopped.run_id, **structs.asdict(body))
+        request = continuation(
+            scope.store, stopped.run_id, **structs.asdict(body), may_widen=may_widen
+        )
     except RunError as error:
         error.field, error.category = "run_id", "conflict"
         raise
@@ -95,9 +110,11 @@ def continuation(
     allow_dirty: bool,
     wait: bool,
     guardrails: Mapping[str, Any],
+    may_widen: bool = False,
 ) -> Request:
     """Return the request that resumes a stopped run, with any new limits."""
     seconds, dollars = checked_limits(timeout, max_cost_usd)
+    checked = _guardrails(guardrails)
     return resume_request(
         store,
         run_id,
@@ -105,17 +122,17 @@ def continuation(
         max_cost_usd=dollars,
         allow_dirty=allow_dirty,
         wait=wait,
-        guardrails=_guardrails(guardrails),
+        guardrails=checked if may_widen else only_narrowing(checked),
     )
 
 
-def _as_foreseen(scope: Scope, body: RunBody) -> Request:
+def _as_foreseen(scope: Scope, body: RunBody, may_widen: bool) -> Request:
     """Return the request, unless the forecast that it names no longer holds.
 
     Only a dry run can tell which steps would run. Admission checks the state once more, with the
     worktree held, since the run may have to wait for that.
     """
-    request = _request(scope, body)
+    request = _request(scope, body, may_widen)
     if body.forecast is UNSET:
         return request
     with blaming("workflow"):
@@ -158,9 +175,17 @@ def _refusal(record: Record, request: Request) -> StartRefused:
     return refusal
 
 
-def _request(scope: Scope, body: RunBody) -> Request:
-    if body.topic is not None:
-        return _council_request(scope, body, body.topic)
+def _request(scope: Scope, body: RunBody, may_widen: bool) -> Request:
+    if body.topic is None:
+        request = _workflow_request(scope, body)
+    else:
+        request = _council_request(scope, body, body.topic)
+    if not may_widen:
+        request.guardrails = only_narrowing(request.guardrails)
+    return request
+
+
+def _workflow_request(scope: Scope, body: RunBody) -> Request:
     with blaming("reuse"):
         earlier = None if body.reuse is None else scope.run(body.reuse).record
     project = scope.project(body.dir or (_directory_of(earlier) if earlier else None))
@@ -195,6 +220,8 @@ def _council_request(scope: Scope, body: RunBody, topic: str) -> Request:
     if earlier:
         build = partial(follow_up_request, earlier)
     limits = {"timeout": body.timeout, "max_cost_usd": body.max_cost_usd}
+    _guardrails(body.guardrails)  # for an error that names its field
+    given = {name: value for name, value in body.guardrails.items() if value is not None}
     council = build(
         scope.store.home,
         directory,
@@ -207,7 +234,7 @@ def _council_request(scope: Scope, body: RunBody, topic: str) -> Request:
         report=body.report,
         depth=body.depth,
         outputs=body.outputs,
-        guardrails=limits | _guardrails(body.guardrails) | _linked(body),
+        guardrails=limits | given | _linked(body),
     )
     request = _plain_request(body, council.workflow, timeout=None, max_cost_usd=None)
     by_member = {node: name for node, name in request.agents.items() if node != "*"}

@@ -22,7 +22,9 @@ InSandbox = Annotated[bool, Meta(description="Run every agent, command and check
 Waits = Annotated[bool, Meta(description="Queue for a worktree that is in use")]
 Seen = Annotated[str, Meta(description="The `digest` of a forecast, which must still hold")]
 Guardrails = Annotated[
-    dict[str, bool | int | float | str | list[str] | dict[str, bool] | None],
+    dict[
+        str, bool | int | float | str | list[str] | dict[str, bool | int | list[str] | None] | None
+    ],
     Meta(description="A council's, such as max_cost_usd, timeout, max_calls and max_rounds"),
 ]
 _COUNCIL_FIELDS = ("description", "mode", "council_id", "size", "report", "depth")

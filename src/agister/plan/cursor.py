@@ -30,6 +30,7 @@ class DocumentResolver(Protocol):
     sandbox: SandboxSettings | None  # that every step has
     agents: Mapping[str, str]
     models: Mapping[str, str]
+    guardrails: Mapping[str, Any]  # the request's, for every council
     workflow_graph: WorkflowGraph
 
     def resolve(self, ref: Ref) -> tuple[Any, Resolution]: ...

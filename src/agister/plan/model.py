@@ -20,6 +20,7 @@ from agister.settings.formats.brief import Brief
 from agister.settings.formats.inputs import Inputs
 from agister.settings.formats.process import Verification
 from agister.settings.formats.sandbox import SandboxSettings
+from agister.settings.formats.service import Research
 from agister.settings.formats.workflow import IfEmpty
 from agister.settings.parse.nodes import Path
 
@@ -382,6 +383,7 @@ class CouncilStep(BaseStep, frozen=True, kw_only=True):
     chair: str
     scribe: str
     given: dict[str, Any]  # topic, description and documents, as templates
+    providers: Research = Research()  # of its web tools
 
     @property
     def inner(self) -> "list[Step]":

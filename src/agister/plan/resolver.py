@@ -34,11 +34,13 @@ class Resolver:
         *,
         models: Mapping[str, str] | None = None,
         sandbox: Stated = False,
+        guardrails: Mapping[str, Any] | None = None,
     ) -> None:
         """`agents` and `models` are by node, or for all as "*". `sandbox` confines every step."""
         self.settings = settings
         self.agents: Mapping[str, str] = agents or {}
         self.models: Mapping[str, str] = models or {}
+        self.guardrails: Mapping[str, Any] = guardrails or {}
         self.workflow_graph = WorkflowGraph(settings)
         self._resolved: dict[Ref, tuple[Any, Resolution]] = {}
         self._service = Resolution(settings, SERVICE)
@@ -54,6 +56,10 @@ class Resolver:
         services = service_of_each_layer(Cursor(self, self._service, document))
         self.sandbox: SandboxSettings | None = combined(service_sandbox(services), sandbox)
         self.home_limits = home_limits(services)
+        if any(top.document.value.research for top in services):
+            from agister.plan.council_network import check_providers
+
+            check_providers(services)
 
     def with_choices(
         self, settings: Settings, agents: Mapping[str, str], models: Mapping[str, str]

@@ -74,15 +74,3 @@ def _name(text: str) -> str:
 
 def lists(entries: Sequence[str], host: Host, *, subdomains: bool) -> bool:
     return any(parse_host(entry).covers(host, subdomains=subdomains) for entry in entries)
-
-
-def common_hosts(first: Sequence[str], second: Sequence[str], *, subdomains: bool) -> list[str]:
-    """List what both lists allow."""
-    found = []
-    for one in map(parse_host, first):
-        for other in map(parse_host, second):
-            for name in (one.name, other.name):
-                host = Host(name, one.port or other.port)
-                if all(each.covers(host, subdomains=subdomains) for each in (one, other)):
-                    found.append(str(host))
-    return list(dict.fromkeys(found))

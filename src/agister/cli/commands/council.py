@@ -37,6 +37,8 @@ def add_arguments(parser: Parser) -> None:
     parser.value("--max-cost", "USD", "start no turn once this much is spent", type=float)
     parser.value("--max-calls", "N", "stop after this many calls", type=int)
     parser.value("--max-rounds", "N", "debate for at most this many rounds", type=int)
+    parser.many("--allow-domain", "HOST", "let the web tools reach only such hosts; repeat it")
+    parser.many("--allow-private", "HOST", "let the web tools reach this private host; repeat it")
     parser.flag("--allow-dirty", help="in coding mode, start from uncommitted changes")
     parser.flag("--sandbox", help="run every agent, command and check in a sandbox")
     parser.add_label_flags()
@@ -62,6 +64,10 @@ def run(args: Arguments) -> int:
             "max_calls": args.max_calls,
             "max_rounds": args.max_rounds,
             "knowledge": args.knowledge or None,
+            "network": {
+                "allow_domains": args.allow_domain or None,
+                "allow_private": args.allow_private or None,
+            },
         },
     )
     marks = checked_marks(**labels_of(args))

@@ -111,13 +111,20 @@ def _step_details(step: Json) -> list[str]:
         rows += [("judge", f"{_agent(judge)}{fallback}")]
         rows += [(name, ", ".join(judge["plan"][name])) for name in ("granted", "extra")]
     if step["kind"] == "council":
-        limits = {
-            k: str(v).lower() if not v or v is True else v for k, v in step["guardrails"].items()
-        }
+        stated = dict(step["guardrails"])
+        network = stated.pop("network")
+        limits = {k: str(v).lower() if not v or v is True else v for k, v in stated.items()}
         for member in step["members"]:
             rows += [_member(member), ("  tools", " ".join(member["tools"]))]
-        rows += [("guardrails", _settings(limits))]
+        rows += [("guardrails", _settings(limits)), ("network", _network(network))]
     return table(row for row in rows if row[1])
+
+
+def _network(rules: Json) -> str:
+    domains, private = rules["allow_domains"], rules["allow_private"]
+    hosts = "every public host" if domains is None else " ".join(domains) or "no host"
+    also = f"; private: {' '.join(private)}" if private else ""
+    return f"{hosts}{also}; max_bytes {rules['max_bytes']}"
 
 
 def _sandbox(rules: Json | None) -> str:

@@ -148,7 +148,13 @@ def _plan(run: PendingRun, settings: Settings) -> Plan:
         if settings.get(Ref("agent", agent)) is None:
             fix = settings.suggest(Ref("agent", agent))
             raise RunError("input", f"there is no agent {agent!r}", fix, field="agents")
-    resolver = Resolver(settings, request.agents, models=request.models, sandbox=requested(request))
+    resolver = Resolver(
+        settings,
+        request.agents,
+        models=request.models,
+        sandbox=requested(request),
+        guardrails=request.guardrails,
+    )
     plan, resolution = resolver.workflow(request.workflow)
     options = (
         Document(ref, sources=[s]) for layer in settings.layers for ref, s in layer.sources.items()

@@ -18,6 +18,7 @@ from agister.engine.council.inherited import (
     merged_knowledge,
 )
 from agister.engine.errors import restated
+from agister.plan.council_network import network_in_force
 from agister.plan.documents.council import MAX_LENGTHS, question_fault
 from agister.plan.expressions.evaluate import render
 from agister.plan.expressions.references import Names
@@ -103,6 +104,7 @@ def _guardrails(request: Request, step: CouncilStep, fixed: dict[str, Any]) -> G
     replaced = {name: getattr(request, name) for name in request.replaced_limits}
     merged = structs.asdict(step.guardrails) | replaced | request.guardrails
     merged |= merged_knowledge(step.guardrails, request.guardrails)
+    merged["network"] = network_in_force(step.guardrails.network, request.guardrails)
     # Whoever starts a run may not be allowed to approve, so a run cannot shorten this list.
     asked = (*step.guardrails.approval_required, *merged["approval_required"])
     merged["approval_required"] = list(dict.fromkeys(asked))

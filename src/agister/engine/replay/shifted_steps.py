@@ -122,7 +122,13 @@ def _earlier_plan(earlier: RunFolder, settings: Settings) -> model.Plan | None:
     layers = [SettingsLayer("request", GeneratedPath(files)) for files in by_layer]
     request = earlier.record.request
     settings = settings.under(*layers)
-    resolver = Resolver(settings, request.agents, models=request.models, sandbox=requested(request))
+    resolver = Resolver(
+        settings,
+        request.agents,
+        models=request.models,
+        sandbox=requested(request),
+        guardrails=request.guardrails,
+    )
     return resolver.workflow(request.workflow)[0]
 
 

@@ -1,6 +1,7 @@
 """Check a council's document, and the question that a council is asked."""
 
 from agister.common.text import is_blank
+from agister.plan.council_network import check_network
 from agister.plan.council_tools import DEBATE, SILENT_ROLES, unknown_tool
 from agister.plan.cursor import Cursor
 from agister.plan.documents.node import NODE, NODE_FIX
@@ -74,6 +75,7 @@ def check_council(top: Cursor) -> None:
             top.resolution.absorb(top.resolver.resolve(agent)[1], f"member {member.name}")
     check_sandbox(top.at("sandbox"), council.sandbox)
     _check_tools(top.at("guardrails", "approval_required"), council.guardrails.approval_required)
+    check_network(top.at("guardrails", "network"), council.guardrails.network)
     top.at("guardrails", "timeout").check_timeout(council.guardrails.timeout)
     for task in (*TASKS, *REPORT_TASKS):
         for kind in ("prompt", "schema"):

@@ -6,7 +6,8 @@ from typing import Any
 from msgspec import structs
 
 from agister.common.text import suggest
-from agister.plan.council_tools import seat_tools
+from agister.plan.council_network import closed_network, limits_domains, network_of
+from agister.plan.council_tools import NETWORK, seat_tools
 from agister.plan.cursor import Cursor
 from agister.plan.documents.council import (
     DEBATING,
@@ -23,7 +24,7 @@ from agister.plan.expressions import typecheck
 from agister.plan.expressions.typecheck import BOOLEAN, TEXT, record
 from agister.plan.model import CallStep, CouncilStep, Seat
 from agister.plan.model_choice import requested, with_choice
-from agister.plan.resolved import ModelChoice
+from agister.plan.resolved import ModelChoice, ResolvedProcess
 from agister.plan.sandbox.council_writer import sandboxed_writer
 from agister.plan.sandbox.rules import Stated
 from agister.plan.steps.council_report import REPORT_FIELDS, check_report_fields
@@ -32,6 +33,7 @@ from agister.settings.files import Ref
 from agister.settings.formats import council as councils
 from agister.settings.formats.inputs import FromParam, Inputs, Param
 from agister.settings.formats.process import Output, Process, Tools, Workspace
+from agister.settings.formats.service import Research
 
 _CLAIM = dict.fromkeys(Claim.__struct_fields__) | {
     "status": typecheck.one_of("agreed", "contested", "rejected")
@@ -74,7 +76,7 @@ def council_step(
     mode, members = params.get("mode") or council.mode, council.members
     chair = _with_role(members, "chair") or next(filter(debates, members))
     scribe = _with_role(members, "scribe") or chair
-    seating = _SeatPlanner(planner, mode, common.get("reusable", True), council.sandbox)
+    seating = _SeatPlanner(planner, mode, common.get("reusable", True), council)
     seats = [seating.seat(member, chairs=member is chair) for member in members]
     if None in seats:
         return None
@@ -88,6 +90,7 @@ def council_step(
         chair=chair.name,
         scribe=scribe.name,
         given=_question(params, outcomes) | {f: params[f] for f in REPORT_FIELDS if f in params},
+        providers=planner.here.service.research or Research(),
     )
 
 
@@ -138,14 +141,15 @@ def _with_role(members: list[councils.Member], role: str) -> councils.Member | N
 def _guardrails(mode: str, council: councils.Council) -> Guardrails:
     own = structs.asdict(council.guardrails) | {"report": council.report, "depth": council.depth}
     own |= {"debate": own["debate"].enabled, "inherit_board": own.pop("graph").inherit_board}
+    own["network"] = network_of(council.guardrails.network)
     of_mode = Guardrails(debate=mode != "chat", report=mode == "research")
     return structs.replace(of_mode, **{name: v for name, v in own.items() if v is not None})
 
 
-def _process(task: str, mode: str, sandbox: Stated) -> Process:
+def _process(task: str, mode: str, sandbox: Stated, *, any_host: bool) -> Process:
     writes = mode == "coding" and task == "execute"
     tools = WRITER if writes else READER
-    web = ["network"] if mode == "research" else []
+    web = ["network"] if mode == "research" and any_host else []  # a CLI's own tools keep no list
     return Process(
         prompt=f"council_{task}",
         session="resumable",
@@ -163,15 +167,22 @@ def _process(task: str, mode: str, sandbox: Stated) -> Process:
 class _SeatPlanner:
     """Plans each task once, and each agent once as a reader and once as a writer."""
 
-    def __init__(self, planner: NodePlanner, mode: str, reusable: bool, sandbox: Stated) -> None:
+    def __init__(
+        self, planner: NodePlanner, mode: str, reusable: bool, council: councils.Council
+    ) -> None:
         self._planner = planner
         self._mode = mode
         self._reusable = reusable
-        self._sandbox = sandbox
+        self._sandbox = sandbox = council.sandbox
+        listed = council.guardrails.network.allow_domains is not None
+        any_host = not (listed or limits_domains(planner.resolver.guardrails))
         here, via = structs.replace(planner.here, scope=_SCOPE), f"node {planner.node}"
         self._processes = {
             task: embed_process(
-                here, Ref("process", f"council_{task}"), _process(task, mode, sandbox), via
+                here,
+                Ref("process", f"council_{task}"),
+                _process(task, mode, sandbox, any_host=any_host),
+                via,
             )
             for task in (*TASKS, *REPORT_TASKS)
         }
@@ -195,8 +206,17 @@ class _SeatPlanner:
             debates=debates(member),
             calls={task: call for task, call in calls.items() if call},
             sandboxed=sandboxed_writer(self._planner.here, execute) if is_open else None,
-            tools=seat_tools(member.role, self._mode, member.tools, chairs=chairs),
+            tools=self._tools(member, execute.work, chairs=chairs),
         )
+
+    def _tools(self, member: councils.Member, work: ResolvedProcess, *, chairs: bool) -> list[str]:
+        tools = seat_tools(member.role, self._mode, member.tools, chairs=chairs)
+        closed = closed_network(work, self._planner.here.service)
+        lost = [name for name in tools if closed and name in NETWORK]
+        if lost and member.tools:
+            message = f"{member.name} does not get {', '.join(lost)}, as {closed}"
+            self._planner.here.at("uses").warn(message, "remove that from its tools")
+        return [name for name in tools if name not in lost]
 
     def _call(self, member: str, agent: str, task: str) -> CallStep | None:
         work, documents = self._processes[task]

@@ -30,6 +30,14 @@ class Graph(Fields, frozen=True, kw_only=True):
     inherit_board: bool | None = None
 
 
+class Network(Fields, frozen=True, kw_only=True):
+    """What the members' web tools may reach."""
+
+    allow_domains: list[str] | None = None
+    allow_private: list[str] | None = None
+    max_bytes: Positive | None = None
+
+
 class Guardrails(Fields, frozen=True, kw_only=True):
     """A council's limits. They override its mode's defaults, and a run can override them."""
 
@@ -44,6 +52,7 @@ class Guardrails(Fields, frozen=True, kw_only=True):
     debate: Debate = Debate()
     graph: Graph = Graph()
     knowledge_bases: list[str] | None = None
+    network: Network = Network()
     approval_required: list[str] | None = None
 
 

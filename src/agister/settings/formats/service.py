@@ -1,8 +1,25 @@
 """The formats of the service, blocks and layer files, of which a layer has one each."""
 # ruff: noqa: RUF012 (msgspec copies an empty default)
 
+from typing import Literal
+
 from agister.settings.formats.base import Dollars, Duration, Fields, Header, Positive
 from agister.settings.formats.sandbox import SandboxSettings
+
+
+class Search(Fields, frozen=True, kw_only=True):
+    """The provider of a council's `web_search`."""
+
+    provider: Literal["searxng", "brave", "tavily"]
+    url: str | None = None
+
+
+class Research(Fields, frozen=True, kw_only=True):
+    """The providers of a council's web tools. Only the home may set them."""
+
+    search: Search | None = None
+    news_url: str | None = None
+    market_url: str | None = None
 
 
 class Service(Header, frozen=True, kw_only=True):
@@ -17,6 +34,7 @@ class Service(Header, frozen=True, kw_only=True):
     sandbox: bool | SandboxSettings | None = None
     capacity: dict[str, Positive] = {}
     max_cost_per_day_usd: Dollars | None = None
+    research: Research | None = None
 
 
 class Block(Fields, frozen=True, kw_only=True):

@@ -16,6 +16,7 @@ from agister.record.model import Record
 from agister.record.redact import redacted
 from agister.reports.filters import make_filter
 from agister.web.api.openapi import IdempotencyKey, action_route, failures, read_route, start_route
+from agister.web.auth import AnyRequest
 from agister.web.errors import CONTINUE_OPTIONS, START_OPTIONS
 from agister.web.site import TheSite
 
@@ -26,26 +27,27 @@ class Runs(Struct):
 
 
 @start_route("/runs")
-def start(site: TheSite, data: RunBody, key: IdempotencyKey = None) -> Started:
+def start(site: TheSite, request: AnyRequest, data: RunBody, key: IdempotencyKey = None) -> Started:
     """Start a run, and answer once it is admitted. The same key and body give the same run."""
-    return start_run(site, data, key)
+    return start_run(site, data, key, may_widen=request.auth is None)
 
 
 @action_route("/forecasts", opt={"options": START_OPTIONS})
-def forecast(site: TheSite, data: RunBody) -> Forecast:
+def forecast(site: TheSite, request: AnyRequest, data: RunBody) -> Forecast:
     """Say which steps would be reused and which would run. It spends and records nothing."""
-    return forecast_run(site, data, START_OPTIONS)
+    return forecast_run(site, data, START_OPTIONS, may_widen=request.auth is None)
 
 
 @start_route("/runs/{run_id:str}/continue", opt={"options": CONTINUE_OPTIONS})
 def go_on(
     site: TheSite,
+    request: AnyRequest,
     run_id: FromPath[str],
     data: ContinueBody | None = None,
     key: IdempotencyKey = None,
 ) -> Started:
     """Go on from where a failed, interrupted or lost run stopped, in a new run."""
-    return continue_run(site, run_id, data or ContinueBody(), key)
+    return continue_run(site, run_id, data or ContinueBody(), key, may_widen=request.auth is None)
 
 
 @read_route("/runs", responses=failures(404))
