@@ -148,12 +148,25 @@ def _spell_out(tree: Any) -> None:
     """Drop the menus, and put in words the markup that carries meaning: 10⁶ must not become 106."""
     for menu in tree.xpath("//nav"):
         menu.drop_tree()
+    for line_end in tree.xpath("//td//br | //th//br | //td//p | //td//li | //td//div"):
+        line_end.tail = f" {line_end.tail or ''}"  # or 1<br>2 in a cell would become 12
     for element in tree.xpath("//sup | //del | //s | //strike"):
         words = element.text_content().strip()
-        if words and not words.startswith("["):  # a footnote's mark is clear as it is
-            element[:] = []
-            element.text = f"^{words}" if element.tag == "sup" else f"[struck out: {words}]"
-            element.drop_tag()
+        element[:] = []
+        if words and element.tag != "sup":
+            words = f"[struck out: {words}]"
+        elif words and not words.startswith("["):  # a footnote's mark is clear as it is
+            words = f"^{words}"
+        element.text = words
+        element.drop_tag()
+    # In a short page, trafilatura would give each cell a line of its own.
+    for table in tree.xpath("//table[not(.//table or .//pre or .//h1 or .//h2 or .//h3)]"):
+        for row in table.xpath(".//tr"):
+            cells = [" ".join(cell.text_content().split()) for cell in row.xpath("td | th")]
+            row[:] = []
+            row.tag, row.text = "p", " | ".join(cells)
+        for part in table.xpath(". | caption | thead | tbody | tfoot"):
+            part.tag = "p" if part.tag == "caption" else "div"
 
 
 def _pdf(data: bytes, _charset: str | None) -> Extracted:

@@ -199,7 +199,7 @@ TOOLS = [
     Tool(
         "market_data",
         "Get the latest price of shares, indices, currencies or futures, or their daily closes over"
-        " a period. Each symbol becomes a numbered source, or has an error: never guess its figures."
+        " a period. Each symbol becomes a numbered source, or has an error: never guess figures."
         " read_source shows all its closes, in the words to quote.",
         MarketData,
         _market_data,
