@@ -1,4 +1,4 @@
-"""What a member is told of the council. It depends only on answers, so calls can be reused."""
+"""What a member is told of the council. It depends on no timing, so calls can be reused."""
 
 import json
 from collections.abc import Mapping
@@ -8,7 +8,8 @@ import msgspec
 
 from agister.common.text import shorten
 from agister.plan.model import Seat
-from agister.record.council import Council, Note, Source
+from agister.record.citations import citations_at
+from agister.record.council import Council, Note, Source, Task
 
 _MAX_RESULT = 20_000
 _FIRST_CLAIM = (
@@ -27,8 +28,21 @@ def introduce(seat: Seat, council: Council) -> str:
     return "\n".join(filter(None, parts))
 
 
-def board(council: Council, results: Mapping[str, str]) -> str:
-    """Write the board as JSON, so that one member's words cannot pass for another's."""
+def board(
+    council: Council, results: Mapping[str, str], named: Mapping[str, list[str]] | None = None
+) -> str:
+    """Write the board as JSON, so that one member's words cannot pass for another's.
+
+    `named` has the sources that steps have named, by step, until those are numbered.
+    """
+    parts = board_parts(council, results)
+    for step in parts["steps"]:
+        if named and named.get(step["id"]):
+            step["sources"] = named[step["id"]]
+    return as_json({name: part for name, part in parts.items() if part})
+
+
+def board_parts(council: Council, results: Mapping[str, str]) -> dict[str, Any]:
     steps = [
         {
             "id": task.id,
@@ -37,19 +51,26 @@ def board(council: Council, results: Mapping[str, str]) -> str:
             "depends_on": task.depends_on,
             "status": task.status,
             "result": shorten(results.get(task.id, ""), _MAX_RESULT),
+            **_cited(council, task),
         }
         for task in council.tasks
     ]
-    parts = {
+    return {
         "mode": council.mode,
         "members": [{"name": member.name, "role": member.role} for member in council.members],
         "knowledge_bases": council.linked,
+        "helpers": [{"name": each.name, "of": each.parent} for each in council.helpers],
         "steps": steps,
         "notes": [_note(note) for note in council.notes],
         "claims": shown_claims(council),
         "sources": [shown_source(source) for source in council.sources],
     }
-    return as_json({name: part for name, part in parts.items() if part})
+
+
+def _cited(council: Council, task: Task) -> dict[str, Any]:
+    """Give a step's citations, so that a false one is marked beside the result."""
+    citations = citations_at(council, task.step) if task.status == "completed" else []
+    return {"citations": citations} if citations else {}
 
 
 def shown_claims(council: Council) -> list[dict[str, Any]]:

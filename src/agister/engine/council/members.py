@@ -1,6 +1,7 @@
 """Call a council's members. Each task is an ordinary call, and a member that fails is absent."""
 
-from collections.abc import Callable, Sequence
+import asyncio
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import msgspec
@@ -81,6 +82,8 @@ class MemberCaller:
         self._substitutes: dict[str, str] = {}
         self.log = MoveLog(self.run, council, self.publish)
         self.at_work: dict[str, MemberTask] = {}  # by call
+        self.limits = frame.limits
+        self.steps_changed = asyncio.Event()  # a step was added, or has ended
 
     def name_of(self, job: MemberTask) -> str:
         return f"{self.council.step}/{job.path}/{job.seat.name}"
@@ -93,6 +96,12 @@ class MemberCaller:
         if recorded and (change := change_between(recorded, council)):
             self.run.recorder.emit(change, council.step)
 
+    def note_steps(self, ids: Iterable[str]) -> None:
+        """Let new steps be started, and be named by a message or a hold."""
+        if self.run.control.nodes:
+            self.run.control.nodes |= set(ids)
+        self.steps_changed.set()
+
     def ignore(self, job: MemberTask, why: str) -> None:
         self.run.recorder.warn(f"a move is ignored: {why}", self.name_of(job))
 
@@ -101,13 +110,16 @@ class MemberCaller:
     ) -> list[tuple[MemberTask, A]]:
         """Call the members, and return the answers that they gave, in the order of `jobs`."""
         outcomes = await self._call_all(jobs, check)
-        answers = []
-        for job, outcome in zip(jobs, outcomes, strict=True):
-            if outcome.error:
-                self._record_absence(job, outcome)
-            else:
-                answers.append((job, self._read(job, outcome, check)))
-        return answers
+        pairs = zip(jobs, outcomes, strict=True)
+        answers = [(job, self.answer_in(job, outcome, check)) for job, outcome in pairs]
+        return [(job, answer) for job, answer in answers if answer]
+
+    def answer_in(self, job: MemberTask, outcome: Outcome, check: AnswerCheck[A]) -> A | None:
+        """Return a member's answer, or record that it was absent."""
+        if outcome.error is None:
+            return self._read(job, outcome, check)
+        self._record_absence(job, outcome)
+        return None
 
     async def ask_one(
         self, first: str, path: str, instruction: str, check: AnswerCheck[A]

@@ -6,11 +6,19 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from fractions import Fraction
 from graphlib import CycleError, TopologicalSorter
 
-from agister.record.council import Claim, Source, Task, Vote
+from agister.record.council import Claim, Council, Source, Task, Vote
 
 MAX_TASKS = 24
 _ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,39}")  # it becomes part of a step's name
 _AGREEMENT, _HALF = Fraction(2, 3), Fraction(1, 2)
+
+
+def step_faults(council: Council, new: list[Task]) -> list[str]:
+    """Check new steps. An id must not be a member's name, or that member's messages reach it."""
+    names = [member.name for member in council.members]
+    return plan_faults([*council.tasks, *new], names) + [
+        f"the id {task.id!r} is a member's name; choose another" for task in new if task.id in names
+    ]
 
 
 def plan_faults(tasks: Sequence[Task], members: Collection[str]) -> list[str]:
@@ -42,6 +50,14 @@ def _task_faults(task: Task, ids: Collection[str], members: Collection[str]) -> 
     for needed in task.depends_on:
         if needed not in ids:
             yield f"step {task.id!r} depends on {needed!r}, which is no step of the plan"
+
+
+def seat_of(council: Council, name: str) -> str:
+    """Return the member that speaks for this name in the debate: itself, or a helper's starter."""
+    parents = {helper.name: helper.parent for helper in council.helpers}
+    while name in parents:
+        name = parents.pop(name)
+    return name
 
 
 def claim_status(claim: Claim, debaters: Collection[str]) -> str:

@@ -267,13 +267,9 @@ class CallRunner(RecordedStep):
             self.output = await output_of(
                 run.recorder, self._work, self.name, conversation, answering, self.frame.check
             )
-            companion = self.frame.companion
-            if companion:
-                with limits.timeout_suspended():  # a move may wait for a person or other agents
-                    more = await companion.follow_up(self.output)
-                if more:
-                    answering = conversation.say(more, "follow_up")
-                    continue
+            if more := await self._follow_up(limits):
+                answering = conversation.say(more, "follow_up")
+                continue
             if guards and (repair := await guards.repair()):
                 answering = conversation.say(repair, "guard_repair")
                 continue
@@ -281,6 +277,12 @@ class CallRunner(RecordedStep):
             if verifier is None or (repair := await verifier.repair_after(attempt)) is None:
                 return
             answering = conversation.say(repair, "verification_repair")
+
+    async def _follow_up(self, limits: Limits) -> str | None:
+        if self.frame.companion is None:
+            return None
+        with limits.timeout_suspended():  # a move may wait for a person or other agents
+            return await self.frame.companion.follow_up(self.output)
 
     async def _guards(self, limits: Limits) -> "CallGuards | None":
         if not (self._work.guard_names and self.step.writes) or self.run.overrides.is_test:

@@ -28,6 +28,11 @@ def challenge_named(council: Council, id: str) -> tuple[Claim, Challenge] | None
     return next((pair for pair in pairs if pair[1].id == id), None)
 
 
+def author_stance(claim: Claim) -> dict[str, str]:
+    """Return the stances on a claim that was just revised. A helper's claim has none."""
+    return {claim.member: "endorse"} if claim.member in claim.stances else {}
+
+
 def add_source(council: Council, source: Source) -> None:
     """List a source. One that was read takes the place of one that was only named."""
     for at, known in enumerate(council.sources):
@@ -98,5 +103,5 @@ class Applier:
             texts = [*claim.earlier_texts, claim.text]
             self._insert(claim.id, texts, answer.text, number)
             *claim.earlier_texts, claim.text = texts
-            claim.stances = {claim.member: "endorse"} if claim.member in claim.stances else {}
+            claim.stances = author_stance(claim)
         return True

@@ -6,6 +6,7 @@ from collections import defaultdict
 from typing import TYPE_CHECKING, Any
 
 import msgspec
+from msgspec import structs
 
 from agister.common.errors import AgisterError, RunError
 from agister.common.jsonvalues import parse_json
@@ -19,7 +20,7 @@ from agister.engine.council.tools.tool import Refused, Tool
 from agister.engine.errors import without_flags
 from agister.engine.limits import Limits
 from agister.engine.steps.companion import OfferedTool, ToolReply
-from agister.record.council import Move, Source
+from agister.record.council import Additions, Move, Source
 
 if TYPE_CHECKING:
     from agister.engine.council.members import MemberCaller, MemberTask
@@ -47,6 +48,7 @@ class CallMoves:
         self._copied: list[Move] = []
         self._results: dict[str, Any] = {}  # of the moves that stand, by tool and arguments
         self._locks: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._consulted: dict[int, Source] = {}  # since its last move
         self._moves = self._follow_ups = 0
         known = catalog.tools()
         own = (known[name] for name in job.seat.tools if name in known)
@@ -62,6 +64,8 @@ class CallMoves:
         return self._log.keep_source(source, text)
 
     def source_text(self, source: Source) -> str | None:
+        if source.text:
+            self._consulted[source.number] = source
         return self._log.source_text(source)
 
     def tools(self) -> list[OfferedTool]:
@@ -130,6 +134,10 @@ class CallMoves:
 
     async def _record(self, tool: Tool, arguments: dict[str, Any], typed: Any) -> Any:
         result, adds = await tool.perform(self, typed)
+        # A reuse may take this call and not the one that first read a source, so both list it.
+        adds = adds or Additions()
+        sources = self._consulted | {source.number: source for source in adds.sources}
+        adds, self._consulted = structs.replace(adds, sources=[*sources.values()]), {}
         result = self._log.as_stored(result)
         kept = None if tool.live else result
         self._note(self._log.record(self.call, self.member, tool.name, arguments, None, kept, adds))

@@ -1,9 +1,17 @@
 """The chair plans steps, the members execute them, and the chair may add more."""
 
 from agister.engine.council import answers
-from agister.engine.council.members import AnswerCheck, MemberCaller, MemberTask
-from agister.engine.council.tallies import plan_faults
-from agister.record.council import Council, Note, Task
+from agister.engine.council.members import AnswerCheck, MemberCaller
+from agister.engine.council.phases.ready_steps import (
+    RESULT,
+    ReadySteps,
+    drop_lost_dependencies,
+    job_for,
+    notes_of,
+    ready,
+)
+from agister.engine.council.tallies import step_faults
+from agister.record.council import Council, Task
 
 _MAX_STEERS = 2
 
@@ -23,11 +31,10 @@ async def steer(members: MemberCaller) -> None:
 async def _ask_for_steps(members: MemberCaller, path: str) -> bool:
     """Ask the chair for steps, and return whether it gave any."""
     council = members.council
-    check = AnswerCheck(answers.Steps, lambda answer: _faults(council, _tasks(council, answer)))
+    check = AnswerCheck(answers.Steps, lambda answer: step_faults(council, _tasks(council, answer)))
     _, answer = await members.ask_one(council.chair, path, "", check)
     council.tasks += _tasks(council, answer)
-    if members.run.control.nodes:
-        members.run.control.nodes |= {step.id for step in answer.steps}
+    members.note_steps(step.id for step in answer.steps)
     return bool(answer.steps)
 
 
@@ -39,27 +46,35 @@ def _tasks(council: Council, answer: answers.Steps) -> list[Task]:
     ]
 
 
-def _faults(council: Council, new: list[Task]) -> list[str]:
-    """Check the plan. An id must not be a member's name, or that member's messages reach it."""
-    names = [member.name for member in council.members]
-    return plan_faults([*council.tasks, *new], names) + [
-        f"the id {task.id!r} is a member's name; choose another" for task in new if task.id in names
-    ]
-
-
 async def execute(members: MemberCaller) -> None:
-    """Give out the waiting steps in waves: each time, all whose dependencies have ended."""
+    """Give out the waiting steps, and any that are added meanwhile."""
     members.publish("execute")
-    council, seats = members.council, {seat.name: seat for seat in members.step.seats}
-    waiting = {task.id: task for task in council.tasks if task.status == "waiting"}
-    while ready := [task for task in waiting.values() if not waiting.keys() & task.depends_on]:
-        jobs = [
-            MemberTask(seats[t.assignee], f"execute/{t.id}", f"{t.id}: {t.title}", t) for t in ready
-        ]
-        for job, answer in await members.ask(jobs, AnswerCheck(answers.TaskResult)):
+    # A writer's key holds the content before it, so writers must come in the same order each time.
+    if members.council.procedure == 1 or members.council.mode == "coding":
+        await _execute_in_waves(members)
+    else:
+        await ReadySteps(members).run()
+
+
+async def execute_added(members: MemberCaller) -> None:
+    """Execute any steps that were added during a later phase, and then return to that phase."""
+    phase = members.council.phase
+    if any(task.status == "waiting" for task in members.council.tasks):
+        await execute(members)
+        members.publish(phase)
+
+
+async def _execute_in_waves(members: MemberCaller) -> None:
+    """Each time, give out all the steps whose dependencies have ended."""
+    council = members.council
+    ended = {task.id for task in council.tasks if task.status != "waiting"}
+    while True:
+        drop_lost_dependencies(council.tasks)
+        if not (jobs := [job_for(members, task) for task in ready(council.tasks, ended)]):
+            return
+        for job, answer in await members.ask(jobs, RESULT):
             assert job.planned
             members.results[job.planned.id] = answer.result
-            council.notes += [Note(member=job.seat.name, text=t) for t in answer.notes if t.strip()]
+            council.notes += notes_of(job.seat.name, answer)
             members.log.number_sources(answer.sources)
-        for task in ready:
-            del waiting[task.id]
+        ended |= {job.planned.id for job in jobs if job.planned}
