@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from msgspec import structs
+from msgspec import UNSET, structs
 
 from agister.common.errors import AgisterError, RunError
 from agister.common.exact_text import readable
@@ -17,11 +17,13 @@ from agister.common.secrets.json_redactor import without_named
 from agister.common.text import listing, one_line, suggest
 from agister.engine.limits import Limits
 from agister.engine.recorder import Recorder, file_stem
+from agister.engine.servers.ledger import record_exchange
 from agister.record import events
 from agister.record.aims import EXACT, effects_of, holds_named, names_step
 from agister.record.approvals import abridged, all_approvals, edit_problem
 from agister.record.mailbox import AIMED, Aim, ControlMessage, Mailbox
 from agister.record.model import Approval, Message
+from agister.record.request import A2aCall
 
 UNATTENDED = "nobody is there to ask"
 _DECISIONS = {"approve": "approved", "reject": "rejected"}
@@ -84,7 +86,10 @@ class Control:
     def obey(self, message: ControlMessage) -> None:
         text = self._recorder.redactor.redact_known(message.text or "")
         emit, order = self._recorder.emit, message.id
-        if refusal := self._refusal(message):
+        refusal = self._refusal(message)
+        if message.a2a:
+            self.record_a2a(message.a2a, text or None, "denied" if refusal else "completed")
+        if refusal:
             emit(events.OrderIgnored(refusal, order=order))
             return
         match message.verb:
@@ -102,13 +107,25 @@ class Control:
                     emit(events.MessageReceived(Message(text, message.step)))
                 emit(events.StepsReleased(self._held_by(message), order=order))
             case "message":
-                emit(events.MessageReceived(Message(text, message.step), order=order))
+                received = Message(text, message.step, message.a2a or UNSET)
+                emit(events.MessageReceived(received, order=order))
             case _ if message.aim:
                 self._obey_aimed(message, message.aim, text)
             case _:
                 self._answer(message, text or None)
         self._changed.set()
         self._changed = asyncio.Event()
+
+    def record_a2a(self, call: A2aCall, body: Any, status: str = "completed") -> None:
+        """Put an A2A request that reached the run in its ledger."""
+        exchange = (call.peer, call.method, status)
+        record_exchange(self._recorder, None, "a2a", *exchange, inbound=True, request=body)
+
+    def record_reply(self, number: int, text: str, step: str) -> None:
+        """Put a member's reply to a message in the ledger, if that message came over A2A."""
+        if call := self._recorder.record.messages[number - 1].a2a:
+            exchange = (call.peer, "reply", "completed")
+            record_exchange(self._recorder, step, "a2a", *exchange, response=text)
 
     def _obey_aimed(self, message: ControlMessage, aim: Aim, text: str) -> None:
         """Find the target and act on it with no wait between, so that it cannot change."""

@@ -163,6 +163,8 @@ class Runner:
                 run.recorder.warn(warning)
             if resumed := run.request.resume:
                 run.control.inherit(await in_thread(lambda: earlier_messages(run.store, resumed)))
+            elif run.request.a2a:
+                run.control.record_a2a(run.request.a2a, run.request.params)
             with (
                 run.control.listening(),
                 run.limits.narrowed("the run", timeout, max_usd, scope="run") as limits,

@@ -22,7 +22,7 @@ from agister.operations.tracing import send_trace
 from agister.record import events
 from agister.record.log.codec import encode
 from agister.record.model import Record
-from agister.record.request import FixOf, PinnedImage, Request
+from agister.record.request import A2aCall, FixOf, PinnedImage, Request
 
 
 class _Caller:
@@ -80,6 +80,7 @@ def _run(home: Path, job: dict[str, Any], caller: _Caller) -> ChildReport:
     fields = job["request"]
     fields["images"] = [PinnedImage(**image) for image in fields["images"]]
     fields["fix"] = fields["fix"] and FixOf(**fields["fix"])
+    fields["a2a"] = fields.get("a2a") and A2aCall(**fields["a2a"])
     request = Request(**fields)
     if request.dry_run:
         forecaster = Forecaster(job["names"])

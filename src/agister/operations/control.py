@@ -156,13 +156,13 @@ def intervene(
             orders.append(ControlMessage("unpause"))
     for order in orders:
         if marks:
-            record, order_id = _deliver_once(store, run_id, order, timeout, marks)
+            record, order_id = deliver_once(store, run_id, order, timeout, marks)
         else:
             record, order_id = deliver(store, run_id, order, timeout), order.id
     return record, order_id if order_id in record.hold_ids.values() else None
 
 
-def _deliver_once(
+def deliver_once(
     store: Store, run_id: str, order: ControlMessage, timeout: float, marks: dict[str, str]
 ) -> tuple[Record, str]:
     """Deliver a message unless the run has it already. Also return the id under which it went."""

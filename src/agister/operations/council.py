@@ -30,6 +30,13 @@ _ROLES = {
     "coding": ("coder", "tester"),
     "chat": ("overseer",),
 }
+_PROVIDERS = {
+    "anthropic": "claude",
+    "claude-code": "claude",
+    "openai": "codex",
+    "google": "gemini",
+    "mistral": "vibe",
+}
 _SWITCHES = {"debate": ("enabled", "debate"), "graph": ("inherit_board", "inherit_board")}
 _MINIMUMS = {
     "max_calls": 1,
@@ -85,6 +92,16 @@ def council_request(
         outputs=checked_outputs(outputs or ()),
         guardrails=checked_guardrails(guardrails or {}) | checked_report(report, depth),
     )
+
+
+def provider_agent(settings: Settings, provider: str | None) -> str | None:
+    """Return the agent that a provider stands for: one of that name, or its maker's CLI."""
+    if provider is None or settings.get(Ref("agent", provider)):
+        return provider
+    if agent := _PROVIDERS.get(provider.lower()):
+        return agent
+    fix = suggest(shorten(provider, 60), [*_PROVIDERS, *settings.names("agent")])
+    raise AgisterError(f"there is no provider {shorten(provider, 60)!r}", fix, field="provider")
 
 
 def seated_names(request: Request, settings: Settings, council: str | None) -> list[str]:

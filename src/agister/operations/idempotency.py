@@ -43,7 +43,7 @@ def marks_of(key: str, body: msgspec.Struct, **more: object) -> dict[str, str]:
     """Return the digests of the key and the request, as a run keeps them in its metadata."""
     fields = msgspec.structs.asdict(body) | more
     # So the digests that earlier versions stored still match.
-    for added in ("worktree", "sandbox", "wait", "forecast"):
+    for added in ("worktree", "sandbox", "wait", "forecast", "provider", "model"):
         if not fields.get(added):
             fields.pop(added, None)
     for added in ("report", "depth"):

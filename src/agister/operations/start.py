@@ -11,7 +11,13 @@ from agister.engine.admission.forecast_state import STALE
 from agister.engine.project import require_document
 from agister.engine.replay.dry_run import Forecast, state_in
 from agister.engine.replay.request import resume_request
-from agister.operations.council import checked_guardrails, checked_outputs, council_request
+from agister.operations.council import (
+    checked_guardrails,
+    checked_outputs,
+    council_request,
+    provider_agent,
+    seated_names,
+)
 from agister.operations.errors import StartRefused, blaming, reworded
 from agister.operations.follow_up.request import follow_up_request
 from agister.operations.idempotency import earlier_run, locked_key, marks_of, was_refused_at_start
@@ -23,7 +29,7 @@ from agister.plan.council_network import only_narrowing
 from agister.record.errors import details_of
 from agister.record.model import Record
 from agister.record.redact import redacted, scrubber_of
-from agister.record.request import Request
+from agister.record.request import A2aCall, Request
 from agister.record.store import Store
 from agister.settings.files import Ref
 
@@ -42,7 +48,12 @@ class Started(Struct):
 
 
 def start_run(
-    scope: Scope, body: RunBody, idempotency_key: str | None = None, *, may_widen: bool = False
+    scope: Scope,
+    body: RunBody,
+    idempotency_key: str | None = None,
+    *,
+    may_widen: bool = False,
+    a2a: A2aCall | None = None,
 ) -> Started:
     """Start a run and block until it is admitted. Raise StartRefused if it is not.
 
@@ -50,13 +61,14 @@ def start_run(
     """
     check_body(body)
     if idempotency_key is None:
-        return _start(scope, _as_foreseen(scope, body, may_widen))
+        return _start(scope, structs.replace(_as_foreseen(scope, body, may_widen), a2a=a2a))
     marks = marks_of(idempotency_key, body)
     with locked_key(scope.store.home, marks) as lock:
         if earlier := earlier_run(scope.store, marks):
             return Started.of(earlier)
         marked = structs.replace(body, metadata=body.metadata | marks)
-        return _start(scope, _as_foreseen(scope, marked, may_widen), [lock])
+        request = structs.replace(_as_foreseen(scope, marked, may_widen), a2a=a2a)
+        return _start(scope, request, [lock])
 
 
 def forecast_run(
@@ -215,10 +227,11 @@ def _plain_request(body: RunBody, workflow: str, **overrides: Any) -> Request:
 def _council_request(scope: Scope, body: RunBody, topic: str) -> Request:
     with blaming("follow_up"):
         earlier = scope.run(body.follow_up) if body.follow_up else None
-    directory = scope.project(body.dir or (earlier and _directory_of(earlier.record))).directory
+    project = scope.project(body.dir or (earlier and _directory_of(earlier.record)))
     build: Callable[..., Request] = council_request
     if earlier:
         build = partial(follow_up_request, earlier)
+    directory = project.directory
     limits = {"timeout": body.timeout, "max_cost_usd": body.max_cost_usd}
     _guardrails(body.guardrails)  # for an error that names its field
     given = {name: value for name, value in body.guardrails.items() if value is not None}
@@ -226,7 +239,7 @@ def _council_request(scope: Scope, body: RunBody, topic: str) -> Request:
         scope.store.home,
         directory,
         topic,
-        agent=body.agents.get("*"),
+        agent=body.agents.get("*") or provider_agent(project.settings, body.provider),
         description=body.description,
         council=body.council_id,
         mode=body.mode,
@@ -239,6 +252,9 @@ def _council_request(scope: Scope, body: RunBody, topic: str) -> Request:
     request = _plain_request(body, council.workflow, timeout=None, max_cost_usd=None)
     by_member = {node: name for node, name in request.agents.items() if node != "*"}
     request.agents = council.agents | by_member
+    if body.model is not None and by_member and not earlier:  # their agents may lack that model
+        seated = seated_names(council, project.settings, None)
+        request.models = {name: body.model for name in seated if name not in by_member}
     request.params, request.documents = council.params, council.documents
     request.outputs, request.guardrails = council.outputs, council.guardrails
     request.follows, request.sandbox = council.follows, request.sandbox or council.sandbox

@@ -6,6 +6,7 @@ from msgspec import UNSET, Meta, Struct, UnsetType
 
 from agister.common.errors import AgisterError
 from agister.common.jsonvalues import MAX_DEPTH, is_deeper_than
+from agister.common.text import is_model_name, shorten
 from agister.delivery.goals.model import RUN_MARKS
 from agister.operations.idempotency import MARKS
 from agister.operations.request import checked_limits, checked_marks
@@ -27,7 +28,10 @@ Guardrails = Annotated[
     ],
     Meta(description="A council's, such as max_cost_usd, timeout, max_calls and max_rounds"),
 ]
-_COUNCIL_FIELDS = ("description", "mode", "council_id", "size", "report", "depth")
+_COUNCIL_FIELDS = (
+    *("description", "mode", "council_id", "size", "provider", "model"),
+    *("report", "depth"),
+)
 _WORKFLOW_FIELDS = ("workflow", "params", "text", "reuse")
 
 
@@ -54,6 +58,8 @@ class RunBody(Struct, kw_only=True, forbid_unknown_fields=True):
     size: Annotated[int | None, Meta(description="Members to seat for this run alone")] = None
     report: Annotated[bool | None, Meta(description="Write a report; research mode does")] = None
     depth: Annotated[str | None, Meta(description="A report's: brief, standard, extensive")] = None
+    provider: Annotated[str | None, Meta(description="An agent or a maker, for its seats")] = None
+    model: Annotated[str | None, Meta(description="The model of those seats")] = None
     outputs: Annotated[list[str], Meta(description="Formats to deliver besides md")] = []
     knowledge: Annotated[list[str], Meta(description="Bases to search first")] | UnsetType = UNSET
     follow_up: Annotated[str, Meta(description="A run whose council goes on")] | UnsetType = UNSET
@@ -73,6 +79,7 @@ class ContinueBody(Struct, kw_only=True, forbid_unknown_fields=True):
 def check_body(body: RunBody) -> None:
     """Refuse what is wrong with the body whatever the settings are."""
     _check_kind(body)
+    _check_seats(body)
     checked_limits(body.timeout, body.max_cost_usd)
     checked_marks(body.label, body.tags, body.metadata)
     if reserved := body.metadata.keys() & MARKS:
@@ -90,6 +97,19 @@ def refuse_goal_marks(metadata: dict[str, str]) -> None:
     if metadata.keys() >= RUN_MARKS:
         cause = "goal and invocation together mark the runs of a goal"
         raise AgisterError(cause, "use another name", field="metadata.invocation")
+
+
+def _check_seats(body: RunBody) -> None:
+    for name in ("provider", "model"):
+        if getattr(body, name) is not None and body.council_id is not None:
+            cause = f"{name} is for a council that is not saved"
+            raise AgisterError(cause, "leave it out", "give agents in its place", field=name)
+    if body.provider is not None and "*" in body.agents:
+        cause = "provider and agents.* both choose every member's agent"
+        raise AgisterError(cause, "give one of them", field="provider")
+    if body.model is not None and not is_model_name(body.model):
+        cause = f"{shorten(body.model, 80)!r} cannot name a model"
+        raise AgisterError(cause, "give its name as the agent's CLI takes it", field="model")
 
 
 def _check_kind(body: RunBody) -> None:

@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 
 from agister.common.files import write_atomically
+from agister.record.request import A2aCall
 
 # A verb of its own, so that an older runner refuses the message and does not ignore its aim.
 AIMED = "aimed"
@@ -32,6 +33,7 @@ class ControlMessage(msgspec.Struct, frozen=True):
     exact: bool = False  # `step` is the key of the one approval that this may answer
     edited_args: Any = None
     aim: Aim | None = None
+    a2a: A2aCall | None = None
 
 
 def post(scratch: Path, message: ControlMessage) -> None:

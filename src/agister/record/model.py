@@ -7,7 +7,7 @@ from msgspec import UNSET, Struct, UnsetType, field
 
 from agister.common.errors import Fix, Limit
 from agister.record.council import Council
-from agister.record.request import Request
+from agister.record.request import A2aCall, Request
 
 SCHEMA = "agister.run/v1"
 LIVE = ("running", "paused")
@@ -391,6 +391,7 @@ class Approval(Struct):
 class Message(Struct):
     text: str
     step: str | None = None
+    a2a: A2aCall | UnsetType = UNSET
 
 
 class Transition(Struct, frozen=True):

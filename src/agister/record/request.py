@@ -74,6 +74,14 @@ class Apart(Struct, frozen=True, kw_only=True):
     hidden: list[str] = []
 
 
+class A2aCall(Struct, frozen=True, kw_only=True):
+    """The A2A request that started or steered a run."""
+
+    peer: str  # the token that it came with
+    method: str
+    message_id: str | None = None
+
+
 class Request(Struct, kw_only=True):
     """Everything that the caller asked for."""
 
@@ -114,6 +122,7 @@ class Request(Struct, kw_only=True):
     pull_request: ReviewedPullRequest | None = None  # the run's fork holds this, not the worktree
     full_review: bool = False  # a commit or merge rests on it: no `omit_generated` or `if_empty`
     interactive: Interactive | None = None
+    a2a: A2aCall | None = None
     confined: bool = False  # a param cannot name a file outside the worktree
     named_files: list[str] = []  # but for these, which the run that it repeats was given
     forecast_state: str | None = None  # it is refused unless it starts from this

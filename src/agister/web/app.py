@@ -20,6 +20,7 @@ from agister.common.text import shorten, suggest
 from agister.notifications.service import notifying
 from agister.operations.live.needs import goal_news
 from agister.web import api, pages
+from agister.web.a2a.routes import ROUTES as A2A_ROUTES
 from agister.web.api.openapi import OPENAPI
 from agister.web.auth import API, MAX_BODY, AnyRequest, Guard, is_api
 from agister.web.errors import Failure, failure_of
@@ -67,6 +68,7 @@ def make_app(site: Site) -> ASGIApp:
         [
             Router(API, route_handlers=routes_in(api), before_request=_refuse_unknown_query),
             Router("/", route_handlers=[*routes_in(pages), static], include_in_schema=False),
+            Router("/", route_handlers=A2A_ROUTES, include_in_schema=False),
         ],
         dependencies={"site": Provide(lambda: site, sync_to_thread=False)},
         guards=[check_scope],

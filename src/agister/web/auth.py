@@ -29,6 +29,7 @@ API = "/api/v1"
 MAX_BODY = 2 * MIB
 TICKET_LIFETIME = 3600  # seconds; an EventSource shows the same ticket each time that it reconnects
 _HOST = re.compile(r"(?:127\.0\.0\.1|localhost|\[::1\])(?::\d{1,5})?", re.IGNORECASE)
+A2A, AGENT_CARD = "/a2a", "/.well-known/agent-card.json"
 _PUBLIC_PATH = re.compile(r"/login|/static/[\w./-]+|/favicon\.ico")
 _TICKET_PATH = re.compile(rf"{API}/runs/([\w-]+)/events/stream")
 _CONTENT_SECURITY_POLICY = (
@@ -118,7 +119,8 @@ def _ticket_holder(site: Site, ticket: str, run_id: str) -> Token | None:
 
 
 def is_api(path: str) -> bool:
-    return path.lstrip("/ ").startswith("api")  # the router passes over extra slashes
+    """Tell whether a path is for programs. The router passes over extra slashes."""
+    return path.lstrip("/ ").startswith(("api", "a2a", ".well-known"))
 
 
 class Guard:
@@ -166,6 +168,8 @@ class Guard:
                 raise
             if (stream := _TICKET_PATH.fullmatch(path)) and "ticket" in request.query_params:
                 return _ticket_holder(site, request.query_params["ticket"], stream[1])
+            if path == AGENT_CARD:  # a client reads it to learn that it needs a token
+                return None
             if is_api(path):
                 raise
         if _PUBLIC_PATH.fullmatch(path):

@@ -17,12 +17,13 @@ from agister.web.tokens import Token
 
 READ = "read"  # every token has it
 _ROUTES = {
-    READ: ("POST /runs/{run_id}/stream-ticket", "POST /runs/{run_id}/exports"),
+    # At /a2a the body says what is asked, so each method that writes checks for itself.
+    READ: ("POST /runs/{run_id}/stream-ticket", "POST /runs/{run_id}/exports", "POST /a2a"),
     "runs:write": (
         *("POST /runs", "POST /forecasts", "DELETE /runs/{run_id}"),
         *(f"POST /runs/{{run_id}}/{verb}" for verb in ("continue", "pause", "resume", "cancel")),
         *("POST /runs/{run_id}/interventions", "POST /templates/{template_id}/run"),
-        "POST /runs/{run_id}/programs/{program_id}/stop",
+        *("POST /runs/{run_id}/programs/{program_id}/stop", "POST /runs/{run_id}/a2a"),
         *("POST /notifications/{notification_id}/read", "POST /notifications/read-all"),
     ),
     "approvals:write": ("POST /runs/{run_id}/approvals/{approval_id}",),
@@ -61,9 +62,14 @@ def require_scope(site: Site, connection: ASGIConnection[Any, Any, Any, Any]) ->
         raise AgisterError(cause, field="Authorization", category="forbidden")
     if scope not in (READ, *token.scopes):
         raise _lacks(token, scope, "this route")
+    if scope == "runs:write" and (run_id := connection.path_params.get("run_id")):
+        require_steering(site, token, run_id)
+
+
+def require_steering(site: Site, token: Token | None, run_id: str) -> None:
+    require_also(token, "runs:write", "steering a run")
     # A message to a goal's judge could get it accepted, and a cancel of its run fails it.
-    run_id = connection.path_params.get("run_id") if scope == "runs:write" else None
-    if run_id and "goals:write" not in token.scopes and _is_of_a_goal(site, run_id):
+    if token and "goals:write" not in token.scopes and _is_of_a_goal(site, run_id):
         raise _lacks(token, "goals:write", "a goal's run")
 
 

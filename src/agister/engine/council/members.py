@@ -277,6 +277,8 @@ class MemberCaller:
         for number in (number for number in call.messages if number not in known):
             if text := replies.get(number, "").strip():
                 recorded.append(Acknowledgement(member=member, message=number, text=text))
+                if call.reused_from is None:
+                    self.run.control.record_reply(number, text, name)
             else:
                 self.run.recorder.warn(f"{member} did not acknowledge message {number}", name)
         return answer

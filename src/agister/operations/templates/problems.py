@@ -19,6 +19,7 @@ from agister.operations.council import (
     checked_outputs,
     checked_report,
     council_request,
+    provider_agent,
     seated_names,
 )
 from agister.operations.request import make_request
@@ -165,7 +166,7 @@ class _Check:
                 mode=_known(body.mode),
                 council=_known(body.council_id),
                 size=body.size,
-                agent=agents.get("*"),
+                agent=agents.get("*") or provider_agent(project.settings, _known(body.provider)),
             )
             if not variable_uses([body.mode, body.council_id]):
                 self._nodes(

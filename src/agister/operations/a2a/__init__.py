@@ -1,0 +1,1 @@
+"""What an A2A message can ask for. It needs no SDK."""
