@@ -42,6 +42,7 @@ def key_digest(key: str) -> str:
 def marks_of(key: str, body: msgspec.Struct, **more: object) -> dict[str, str]:
     """Return the digests of the key and the request, as a run keeps them in its metadata."""
     fields = msgspec.structs.asdict(body) | more
+    fields = {name: value for name, value in fields.items() if value is not msgspec.UNSET}
     # So the digests that earlier versions stored still match.
     for added in ("worktree", "sandbox", "wait", "forecast", "provider", "model"):
         if not fields.get(added):
