@@ -145,11 +145,13 @@ def test_protocol_0_3_gives_a_workflow_its_text_and_keeps_to_the_scopes(server):
     assert rpc(server, "tasks/get", reader, id=task["id"])["artifacts"] == task["artifacts"]
     for method, params in {
         "message/send": {"message": message},
-        "message/stream": {"message": message},
         "tasks/cancel": {"id": task["id"]},
     }.items():
         refused = rpc(server, method, reader, **params)
         assert (refused["code"], "runs:write" in refused["message"]) == (-32010, True)
+    body = {"jsonrpc": "2.0", "id": 1, "method": "message/stream", "params": {"message": message}}
+    streamed = server.pages.post("/a2a", json=body, headers={"Authorization": f"Bearer {reader}"})
+    assert "needs the scope runs:write" in streamed.text
 
 
 def test_a_message_that_cannot_start_a_run_says_why(server):

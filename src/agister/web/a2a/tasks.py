@@ -10,9 +10,10 @@ from a2a import types
 from google.protobuf.json_format import ParseDict
 
 from agister.common.jsonvalues import as_text
-from agister.deliverables.formats import format_of
+from agister.deliverables.formats import file_name
 from agister.operations.a2a.starting import CONTEXT
 from agister.record.approvals import open_approvals
+from agister.record.council import FORMATS
 from agister.record.errors import message_of
 from agister.record.index.entries import Entry
 from agister.record.model import Error, Record
@@ -106,8 +107,9 @@ def _artifacts(record: Record, address: str) -> Iterator[dict[str, Any]]:
     """Yield the run's output, and a link to each file that a council delivered."""
     if parts := _parts(record.result.output):
         yield {"artifactId": "output", "name": "output", "parts": parts}
-    for name, file in record.result.artifacts.items() if record.councils else ():
-        if format_of(name):
+    councils = [council for council in record.councils if council.parent is None]
+    for name in (file_name(council, format) for council in councils for format in FORMATS):
+        if file := record.result.artifacts.get(name):
             url = f"{address}{API}/runs/{record.run_id}/artifacts/download?path={quote(file.path)}"
             part = {"url": url, "filename": name, "mediaType": mimetypes.guess_type(name)[0]}
             yield {"artifactId": name, "name": name, "parts": [part]}
