@@ -131,7 +131,10 @@ def _files(given: list[Path], changes: Changes) -> Iterator[tuple[Path, Path]]:
 
 def _changed_files(bases: Bases, given: list[Path], changes: Changes) -> Iterator[_Read]:
     stored = _stored(bases, changes.base)
-    for path, start in dict(_files(given, changes)).items():
+    starts: dict[Path, Path] = {}
+    for path, start in _files(given, changes):
+        starts.setdefault(path, start)
+    for path, start in starts.items():
         try:
             data = read_file(path)
             name, known = stored.get(path, (readable(str(path.relative_to(start))), None))

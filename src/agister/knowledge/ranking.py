@@ -62,7 +62,8 @@ def best(
     counts = {term: _count(database, term) for term in terms}
     present = sorted((term for term in terms if counts[term]), key=counts.__getitem__)
     present = present[:_MAX_TERMS]
-    # BM25 gives no weight to a term that half of the rows have. It only fills the last places.
+    # BM25 gives no weight to a term that half of the rows have. It only fills the last places,
+    # from the first rows that have it.
     weighty = [term for term in present if counts[term] < max(rows / 2, _FEW)]
     ceilings = [_SATURATION * _weight(counts[term], rows) for term in weighty]
     found: list[tuple[int, float]] = []
@@ -76,10 +77,11 @@ def best(
         if rare == size:
             break
     if len(found) < limit and (common := present[len(weighty) :]):
-        statement = f"SELECT rowid FROM words WHERE words MATCH ? AND {where} LIMIT ?"
+        statement = f"""SELECT * FROM (SELECT rowid AS id, -bm25(words) AS score FROM words
+            WHERE words MATCH ? AND {where} LIMIT {_FEW}) ORDER BY score DESC, id LIMIT ?"""
         others = database.execute(statement, [" OR ".join(common), *values, limit])
         taken = dict(found)
-        found += [(row, 0.0) for (row,) in others if row not in taken]
+        found += [(row, score) for row, score in others if row not in taken]
     return found[:limit]
 
 
