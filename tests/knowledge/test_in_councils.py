@@ -148,7 +148,7 @@ def test_a_step_links_by_name_and_a_workflow_test_needs_no_base(box):
         box.cli("knowledge", "add", name, "README.md")
     done = box.run()
     assert [base["name"] for base in council_of(done)["linked"]] == ["first", "second"]
-    box.cli("test", "--from-run", done.id)
+    box.cli("test", "t", "--from", done.id)
     box.cli("test")
     step["with"]["knowledge"] = "${param.base}"
     box.settings({"workflows/w.yaml": {"steps": [step]}})

@@ -13,7 +13,7 @@ CHECKOUT = Path(__file__).parents[2]
 QUICK = ["--quick", "--cache"]
 CASES = """
     help check steps content long parallel budget forks sandbox print reuse store silent list web
-    impact route
+    impact route knowledge
 """
 
 
