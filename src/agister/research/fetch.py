@@ -63,6 +63,8 @@ def _stated_type(response: httpx.Response) -> str:
 
 def _charset(response: httpx.Response) -> str | None:
     charset = response.charset_encoding
+    if charset in ("iso-8859-1", "latin1"):  # as browsers read it, with curly quotes and the euro
+        return "cp1252"
     try:
         return charset if charset and b"a".decode(charset, errors="replace") else None
     except (LookupError, ValueError):

@@ -6,7 +6,7 @@ import pytest
 
 from support.box import write
 from support.councils import council_of, move, moves_of, result, seat, sent
-from support.mock_web import MockWeb
+from support.mock_web import MockWeb, pdf
 
 pytestmark = pytest.mark.slow
 KEY = "brave-key-0123456789"
@@ -68,7 +68,7 @@ def test_what_is_read_becomes_numbered_sources_and_is_not_read_again(box, web):
 
 
 def test_a_private_host_is_refused_until_a_flag_names_it(box, web):
-    moves = move("web_fetch", url=web.serve("/a", "Private.")), move("web_search", query="a")
+    moves = move("web_fetch", url=web.serve("/a.pdf", pdf("Private."), None)), move("web_search", query="a")
     research(box, *moves, network={"allow_domains": [web.host]})
     asking = ("council", "Which queue?", "--council", "c", "--json")
     fetched, searched = moves_of(box.cli(*asking))
