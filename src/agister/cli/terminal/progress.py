@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from agister.cli.output import command_line
+from agister.cli.terminal.councils import council_line
 from agister.cli.terminal.forks import apply_line, fork_line, try_tables
 from agister.common.durations import show_duration
 from agister.common.jsonvalues import as_text
@@ -170,32 +171,7 @@ def _flow_line(event: e.Event) -> str | None:
             return f"goes on in the session that was opened by hand, as run {event.run_id}"
         case e.MessageReceived():
             return f"message for {event.message.step or 'all'}: {one_line(event.message.text)}"
-        case e.CouncilSeated(council):
-            seated = f"seated {listing(member.name for member in council.members)}"
-            pick = council.devils_advocate and f"{council.devils_advocate} is the devil's advocate"
-            notes = council.notes and f"{count(len(council.notes), 'note')} inherited"
-            return "; ".join(str(part) for part in (seated, pick, notes) if part)
-        case e.CouncilChanged():
-            return "; ".join(_council_changes(event)) or None
-    return None
-
-
-def _council_changes(event: e.CouncilChanged) -> Iterator[str]:
-    for claim in event.claims.values():
-        against = [challenge.member for challenge in claim.challenges if challenge.open]
-        marks = (
-            "revised" if claim.earlier_texts else None,
-            "conceded" if claim.conceded else against and f"challenged by {listing(against)}",
-            claim.status,
-        )
-        yield f"{claim.id} of {claim.member}: {', '.join(str(mark) for mark in marks if mark)}"
-    for draft in event.drafts.values():
-        if draft.votes:
-            yield f"draft {draft.number}: {', '.join(f'{v.member} {v.vote}' for v in draft.votes)}"
-    for ack in event.acknowledgements.values():
-        yield f"{ack.member} acknowledges message {ack.message}: {one_line(ack.text)}"
-    if event.signed is not None:
-        yield "delivered signed" if event.signed else "delivered unsigned"
+    return council_line(event)
 
 
 def show_question(approval: Approval) -> str:

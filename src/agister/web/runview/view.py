@@ -79,7 +79,7 @@ class RunView:
         linked = Filter(linked_to=[run_id])  # the later runs that link to this one
         self.later = find_runs(store, linked, limit=_MAX_RELATED).entries if self.is_over else []
         self.advice = advise(run, store) if self.is_over and record.result.error else None
-        shown = (each for each in record.councils if chosen is None or each.step == chosen.name)
+        shown = (c for c in record.councils if (c.step == chosen.name if chosen else not c.parent))
         self.councils = [CouncilView(each, record, tree, self.scrubber) for each in shown]
         commands = None if self.at else Commands(run, store)
         self.forks = ForksView(record, tree, chosen, self.timeline, commands)
