@@ -20,10 +20,10 @@ _IN_SOURCE = re.compile(_NUMBER)
 # The first choices are no quantities: addresses, citations, figures' marks, and names such as C1.
 _IN_DRAFT = re.compile(
     r"https?://\S+|\[[0-9]{1,4}(?:[-\u2013,] ?[0-9]{1,4})*\]|\{\{\w+:[\w:, ]+\}\}"
-    r"|\b[A-Z]{2,}[-/][0-9][\w.]*|(?<![A-Za-z])(?!USD|EUR|GBP)[A-Za-z_]+[0-9][\w.]*"
+    r"|\b[A-Z]{2,}[-/][0-9][\w.]*|(?<![A-Za-z_])(?!USD|EUR|GBP)[A-Za-z_]+[0-9][\w.]*"
     rf"|(?P<currency>[$€£¥])?{_NUMBER}",
 )
-_SECTION = re.compile(r"[0-9]{1,2}(?:\.[0-9]{1,2})*\.?\s")
+_SECTION = re.compile(r"[0-9]{1,2}(?:(?:\.[0-9]{1,2})+\.?|[.)])\s")
 _LARGEST_COUNT = 10  # a bare whole number up to this counts the text's own points, as a rule
 _LONGEST = 40
 

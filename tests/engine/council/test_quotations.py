@@ -87,7 +87,7 @@ def test_numbers_are_compared_by_value_and_names_are_no_numbers():
         "https://a.test/77 and [a link](https://a.test/88).\n\n{{table:D12:2,13}}\n\n```\n66\n```"
     )
     assert unsourced_numbers(clean, held) == []
-    made_up = "# 17 ways\n\n> 420 or 4**3**% of $3 billion, `55`, 2% and 420.\n\n|a|\n|-|\n|3.11.3|"
-    assert unsourced_numbers(made_up, held)[:2] == ["17", "420"]
-    assert unsourced_numbers(made_up, held)[-4:] == ["$3 billion", "55", "2%", "3.11.3"]
+    made_up = "# 17 ways\n\n> 420 or 4&#51;% of $3 billion, `55`, 2% and 420.\n\n|a|\n|-|\n|3.11.3|"
+    marked = ["17", "420", "43%", "$3 billion", "55", "2%", "3.11.3"]
+    assert unsourced_numbers(made_up, held) == marked
     assert [held.holds_cell(cell) for cell in (4200.0, "2023", 5.0, "x")] == [1, 1, 0, 1]
