@@ -52,10 +52,10 @@ class HeldNumbers:
                 self._scaled.add(_value(digits, _power(scale)))
                 continue
             self._bare.add(value := _value(digits))
-            if is_table or isinstance(value, str):  # the commas may lie between cells
-                self._bare.update(map(_value, digits.split(",")))
             if re.fullmatch(r"[0-9.]+,[0-9]{1,2}", digits) and not is_table:  # a decimal comma
                 self._bare.add(_value(digits.replace(".", "").replace(",", ".")))
+            elif is_table or isinstance(value, str):  # the commas may lie between cells
+                self._bare.update(map(_value, digits.split(",")))
 
     def holds(self, number: Number) -> bool:
         """A scale may be missing on one side, as a table gives it once, in its heading."""

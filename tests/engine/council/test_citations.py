@@ -1,15 +1,17 @@
 """Citations in a council's answers: checked, sent back, marked, and the same when reused."""
 
-import io
 import json
 import re
 
 import docx
+import msgspec
 import pypdf
 import pytest
 
+from agister.deliverables.formats import export
+from agister.record.council import Council
 from support.councils import council_of, made, move, moves_of, result, said, seat, sent
-from support.mock_web import MockWeb
+from support.mock_web import MockWeb, pdf
 from support.web.server import serving
 
 pytestmark = pytest.mark.slow
@@ -34,9 +36,7 @@ def text_in(path):
     if path.suffix == ".pdf":
         text = " ".join(page.extract_text() for page in pypdf.PdfReader(path).pages)
     elif path.suffix == ".docx":
-        text = " ".join(
-            each.text for each in docx.Document(io.BytesIO(path.read_bytes())).paragraphs
-        )
+        text = " ".join(each.text for each in docx.Document(path).paragraphs)
     else:
         text = re.sub(r"</?strong>|\\textbf|[\\*{}]", "", path.read_text())
     return " ".join(text.split())
@@ -81,9 +81,9 @@ def test_a_false_quotation_goes_back_and_is_marked_in_every_format_and_on_the_pa
     assert council["drafts"][0]["unsourced"] == ["97%"]
     assert "C2 of ana: contested, quotation not found" in done.err
 
-    formats = ("md", "txt", "html", "latex", "pdf", "docx")
-    box.cli("runs", "render", done.id, "--format", ",".join(formats), "--to", f"{box.notes}/")
-    for path in [path for path in box.notes.iterdir() if path.stem == "c"]:
+    for format in ("md", "txt", "html", "latex", "pdf", "docx"):
+        path = box.notes / f"council.{format}"
+        path.write_bytes(export(msgspec.convert(council, Council), format))
         text = text_in(path)
         assert "Quotations not found: 2 of 5 (see C2)." in text, path
         assert "97% [in no source] of them within 250 ms, with 35 retries" in text, path
@@ -92,8 +92,6 @@ def test_a_false_quotation_goes_back_and_is_marked_in_every_format_and_on_the_pa
         assert re.search(r"C2 by ana: .{20,45}\[1\] \[quotation not found\]", text), path
         assert re.search(r"\[quotation found\] \(in the writer.{1,20}s words\)", text), path
         assert "A book (unchecked" in text, path
-        formats = formats[1:]
-    assert not formats
 
     again = box.cli("run", "--reuse", done.id, "--json")  # the mock has closed
     assert made(again) == set()
@@ -101,9 +99,9 @@ def test_a_false_quotation_goes_back_and_is_marked_in_every_format_and_on_the_pa
     assert council_of(again)["citations"] == council["citations"]
 
     with serving(box) as server:
-        page = server.api.get(f"/runs/{done.id}", headers={"Accept": "text/html"}).text
+        page = server.pages.get(f"/runs/{done.id}").text
         kept = re.search(r'href="([^"]+)" aria-label="The kept text', page)[1]
-        assert server.api.get(kept).text == PAGE
+        assert server.pages.get(kept).text == PAGE
     words = re.sub(r"</?span[^>]*>", "", page)
     assert f"In March one queue <mark>{TRUE}</mark>, at its peak." in words
     assert "never lost a &lt;b&gt;single" in page
@@ -117,8 +115,10 @@ def test_only_a_text_file_inside_the_worktree_can_be_cited(box):
     (box.repo / "link.txt").symlink_to(box.notes / "outside.txt")
     (box.repo / "windows.txt").write_bytes("Title\r\nThe export\r\nruns at night.".encode("utf-16"))
     (box.repo / "binary").write_bytes(b"\xff" + words.encode())
+    (box.repo / "paper.pdf").write_bytes(pdf("Title", words))
     box.commit()
     problems = {
+        "paper.pdf": None,
         "windows.txt": None,
         str(box.repo / "windows.txt"): None,
         "link.txt": "the file is outside the worktree",

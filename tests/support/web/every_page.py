@@ -29,7 +29,11 @@ def every_page(box):
     stuck = box.cli("goals", "add", f"Mend {LONG}").out.strip()
     box.cli("goals", "work", code=1)
     box.cli("goals", "add", "Keep the cents")
-    seat(box, {"*/claim/ben": claims(f"Cron would do for {LONG}")})
+    box.commit({"cron.txt": f"Cron runs {LONG}"})
+    claim = claims(f"Cron would do for {LONG}", sources=["https://example.test/cron"])
+    quoted = [{"file": "cron.txt", "quotation": f"{who} runs {LONG}"} for who in ("Cron", "No one")]
+    claim["answer"]["claims"][0]["citations"] = quoted
+    seat(box, {"*/claim/ben": [claim, claim]})
     council = box.run().id
     every_verdict(box)
     box.agent("wordy", "seq 30 > long.txt; echo ok")  # axe takes long over its usual patch

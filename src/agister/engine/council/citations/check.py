@@ -76,7 +76,7 @@ class _Checker:
         if passage is None:
             citation.problem = f"it is not in {'the file' if is_file else 'the source'}"
         elif is_file:  # with no words around it, which a deny rule may keep from the members
-            citation.line = passage.line
+            citation.line = None if source.reference.lower().endswith(".pdf") else passage.line
         else:
             citation.before, citation.after = passage.before, passage.after
         return citation
@@ -102,7 +102,7 @@ class _Checker:
     async def _file(self, typed: str) -> _Text:
         workspace = self._caller.run.workspace
         file = await workspace.in_thread(partial(read_cited, workspace, typed))
-        text = file.text()
+        text = await in_thread(file.text)
         source = self._caller.keep_source(file.name, "file", file.name, "", file.digest)
         if source not in self.sources:
             self.sources.append(source)

@@ -4,9 +4,10 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from agister.common.errors import BadValue
+from agister.common.errors import AgisterError, BadValue
 from agister.common.files import MIB, decode_text, digest
 from agister.engine.workspace.workspace import Workspace
+from agister.research.extract import PDF, extract
 
 MAX_BYTES = 10 * MIB
 
@@ -24,10 +25,13 @@ class CitedFile(NamedTuple):
         return digest(self.data)
 
     def text(self) -> str:
+        """Decode it. A PDF can be slow to read, so keep this off the event loop."""
+        is_pdf = self.name.lower().endswith(".pdf")
         try:
-            return decode_text(self.data)
-        except BadValue:
-            raise Unreadable("the file is not UTF-8 text") from None
+            return extract(self.data, PDF).text if is_pdf else decode_text(self.data)
+        except (AgisterError, BadValue):
+            what = "a PDF whose text can be read here" if is_pdf else "UTF-8 text"
+            raise Unreadable(f"the file is not {what}") from None
 
 
 def read_cited(workspace: Workspace, typed: str) -> CitedFile:

@@ -27,7 +27,8 @@ async def held_numbers(members: "MemberCaller", only: Collection[int] | None = N
             continue
         with suppress(Unreadable):
             file = await workspace.in_thread(partial(read_cited, workspace, source.reference))
-            await in_thread(partial(held.add, file.text(), is_table=is_table(source)))
+            text = await in_thread(file.text)
+            await in_thread(partial(held.add, text, is_table=is_table(source)))
     return held
 
 
