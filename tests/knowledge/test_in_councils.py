@@ -1,15 +1,39 @@
 """What a council's members search and recall, and how one run leads to the next."""
 
+import json
 import shlex
+import subprocess
+import sys
 
 import pytest
 
-from support.councils import agent, council_of, made, move, moves_of, result, said, seat, sent
+from support.box import Done
+from support.councils import (
+    agent,
+    council_of,
+    made,
+    move,
+    moves_of,
+    result,
+    said,
+    script,
+    seat,
+    sent,
+)
 from support.mock_web import MockWeb
 from support.web.server import serving
 
 pytestmark = pytest.mark.slow
 
+ATTEMPT = """
+import os, pathlib
+from agister.engine.launcher import InProcess
+from agister.record.request import Request
+
+request = Request(workflow="w", cwd=os.getcwd(), unattended=True)
+record = InProcess(pathlib.Path(os.environ["AGISTER_HOME"]), []).run_in_foreground(request)
+print(record.run_id)
+"""
 RETRIES = "A failed job is retried three times before it is dropped."
 
 
@@ -123,6 +147,23 @@ def test_notes_and_claims_are_recalled_go_stale_and_are_forgotten_with_their_run
     assert b"walru" not in (box.home / "index/memory-1.sqlite").read_bytes().lower()
 
 
+def test_an_experiments_attempt_recalls_nothing_and_leaves_nothing(box):
+    def remembering(word):
+        moves = [move("memory_search", query="note"), move("memory_write", text=f"{word} note")]
+        seat(box, working(*moves, notes=[word]), names=["ana"])
+
+    remembering("First")
+    box.run()
+    remembering("Attempt")
+    run_id = subprocess.check_output([sys.executable, "-c", ATTEMPT], cwd=box.repo, env=box.env)
+    attempt = Done(0, json.dumps({"run_id": run_id.decode().strip()}), "", box.home)
+    remembering("Last")
+    for done, notes, board in (attempt, [], ["Attempt"]), (box.run(), ["First"], ["First", "Last"]):
+        found = results(done, "memory_search")[0]["notes"]
+        assert [note["text"].split()[0] for note in found] == notes
+        assert [note["text"] for note in council_of(done)["notes"]] == board
+
+
 def test_a_page_that_an_earlier_run_fetched_is_found_and_cited_without_the_network(box):
     with MockWeb() as web:
         url = web.page("/jobs", "Jobs", RETRIES)
@@ -148,7 +189,7 @@ def test_a_step_links_by_name_and_a_workflow_test_needs_no_base(box):
         box.cli("knowledge", "add", name, "README.md")
     done = box.run()
     assert [base["name"] for base in council_of(done)["linked"]] == ["first", "second"]
-    box.cli("test", "t", "--from", done.id)
+    box.settings({"tests/t.yaml": {"workflow": "w", "script": script("ana")}})
     box.cli("test")
     step["with"]["knowledge"] = "${param.base}"
     box.settings({"workflows/w.yaml": {"steps": [step]}})

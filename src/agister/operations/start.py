@@ -258,7 +258,7 @@ def _council_request(scope: Scope, body: RunBody, topic: str) -> Request:
     request.params, request.documents = council.params, council.documents
     request.outputs, request.guardrails = council.outputs, council.guardrails
     request.follows, request.sandbox = council.follows, request.sandbox or council.sandbox
-    request.models = council.models | request.models
+    request.models = request.models or council.models
     return confine_files(request, directory)
 
 

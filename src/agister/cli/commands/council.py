@@ -8,7 +8,7 @@ from msgspec import structs
 
 from agister.cli.foreground import run_and_report
 from agister.cli.options import labels_of, run_of
-from agister.cli.parser import Arguments, Parser, UsageError
+from agister.cli.parser import Arguments, Parser
 from agister.common.errors import AgisterError, RunError
 from agister.common.files import decode_text
 from agister.common.size_limits import MAX_INPUT, TooLarge, read_limited
@@ -42,6 +42,7 @@ def add_arguments(parser: Parser) -> None:
     parser.flag("--allow-dirty", help="in coding mode, start from uncommitted changes")
     parser.flag("--sandbox", help="run every agent, command and check in a sandbox")
     parser.add_label_flags()
+    parser.set_defaults(refuse_usage=parser.error)
 
 
 def run(args: Arguments) -> int:
@@ -90,7 +91,7 @@ def _builder(args: Arguments) -> Callable[..., Request]:
 
         return partial(follow_up_request, run_of(args, args.follow_up))
     if args.topic is None:
-        raise UsageError("agister council", "the following arguments are required: TOPIC")
+        args.refuse_usage("the following arguments are required: TOPIC")
     return council_request
 
 
