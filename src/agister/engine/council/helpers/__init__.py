@@ -1,0 +1,1 @@
+"""Helpers and sub-councils: work that a member's call starts, and that ends before it returns."""

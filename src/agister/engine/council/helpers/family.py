@@ -1,0 +1,32 @@
+"""What a council shares with all its helpers and sub-councils."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from agister.record.council import Helper
+
+
+class Family:
+    def __init__(self, max_parallel: int) -> None:
+        self.helpers: list[Helper] = []
+        self.subcouncils = 0
+        self._slots = asyncio.Semaphore(max_parallel)
+
+    @asynccontextmanager
+    async def slot(self) -> AsyncIterator[None]:
+        """Count a call against `max_parallel_agents`."""
+        async with self._slots:
+            yield
+
+    @asynccontextmanager
+    async def slot_lent(self) -> AsyncIterator[None]:
+        """Give up a call's slot while it waits between two turns.
+
+        Never do so within a turn: it holds capacity, which the slot's next holder may wait for.
+        """
+        self._slots.release()
+        try:
+            yield
+        finally:
+            await self._slots.acquire()
