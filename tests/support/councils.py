@@ -100,3 +100,9 @@ def sent(done, step, turn=0):
 def made(done):
     """Return the steps whose calls had a turn in this run, and were not reused."""
     return {step for step, call in done.calls.items() if call["turns"] and not call["reused_from"]}
+
+
+def spawn(*names, **fields):
+    """Return the move that starts a helper of each name. None leaves the name to Agister."""
+    agents = [{"role": "scout", "instructions": f"Look, {n}.", "name": n} | fields for n in names]
+    return move("spawn_agents", agents=agents)

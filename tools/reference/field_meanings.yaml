@@ -183,7 +183,11 @@ council:
   guardrails.network.allow_domains: The only [hosts](council-sources.md#the-network) that the web tools reach, with their subdomains; by default, every public host
   guardrails.network.allow_private: Hosts that may be at a loopback, private or link-local address; none by default
   guardrails.network.max_bytes: The largest answer, once decompressed; 10 MiB by default, and at most 100 MiB
-  guardrails.max_parallel_agents: Calls at one time; 8 by default
+  guardrails.max_parallel_agents: Calls at one time, with those of helpers and sub-councils; 8 by default
+  guardrails.max_agents: '[Helpers](council-helpers.md) in all; 8 by default'
+  guardrails.max_live: Helpers at work at one time; 6 by default
+  guardrails.max_depth: Levels of helpers, and levels of sub-councils; 2 by default
+  guardrails.max_subcouncils: Sub-councils in all; 2 by default
   guardrails.debate.enabled: '`true` by default, and `false` in chat. Without a debate there is one synthesis, a majority vote and one revision'
   guardrails.graph.inherit_board: Whether it starts with the 40 newest notes of its last run; `true` by default
   guardrails.knowledge_bases: The only [bases](knowledge.md#in-a-council) that it may search; all by default

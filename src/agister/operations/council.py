@@ -43,6 +43,10 @@ _MINIMUMS = {
     "max_rounds": 1,
     "max_revisions": 0,
     "max_parallel_agents": 1,
+    "max_agents": 0,
+    "max_live": 1,
+    "max_depth": 0,
+    "max_subcouncils": 0,
     "max_review_rounds": 1,
 }
 

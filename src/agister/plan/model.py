@@ -383,6 +383,7 @@ class CouncilStep(BaseStep, frozen=True, kw_only=True):
     chair: str
     scribe: str
     given: dict[str, Any]  # topic, description and documents, as templates
+    tries_sandbox: bool = False  # its writers get one, unasked, where one works
     providers: Research = Research()  # of its web tools
 
     @property

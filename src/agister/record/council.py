@@ -32,6 +32,7 @@ class Guardrails(Struct, frozen=True, kw_only=True):
     max_agents: int = 8  # helpers, in all
     max_live: int = 6  # helpers at work at once
     max_depth: int = 2  # of helpers' helpers, and of sub-councils
+    max_subcouncils: int = 2  # in all
 
     report: bool = False
     depth: str = "standard"
@@ -156,6 +157,7 @@ class Helper(Struct, kw_only=True):
     status: str = "waiting"  # then running, and completed or absent
     step: str | None = None  # of its call
     result: str | None = None
+    tools: list[str] = []
 
 
 class Dataset(Struct, kw_only=True):

@@ -11,6 +11,8 @@ from agister.common.errors import Fix, Limit, RunError
 from agister.engine.council.answers import MemberAnswer
 from agister.engine.council.board import board, introduce
 from agister.engine.council.citations.in_answers import keep_citations
+from agister.engine.council.coding.writers import Writers
+from agister.engine.council.helpers.family import Family
 from agister.engine.council.moves.caller import CallMoves
 from agister.engine.council.moves.log import MoveLog
 from agister.engine.council.moves.schema import extended, for_agister
@@ -28,7 +30,7 @@ from agister.record.fold.council import change_between, council_at
 
 A = TypeVar("A", bound=MemberAnswer)
 # A member's own failures. Any other error, such as a limit or a cancel, stops the council.
-_ABSENCES = (
+ABSENCES = (
     *("provider", "auth", "capacity", "invalid_output", "verification", "guard"),
     *("stale", "timeout"),
 )
@@ -68,15 +70,16 @@ class MemberCaller:
         council: Council,
         frame: Frame,
         subject: dict[str, str],
+        parent: "MemberCaller | None" = None,
     ) -> None:
+        """`parent` is that of the council which called this one."""
         self.run = host.run
         self.step = step
         self.council = council
         self.results: dict[str, str] = {}  # of the plan's steps, by id
         self.debaters = [seat for seat in step.seats if seat.debates]
-        self.limits = frame.limits
-        self._host = host
-        self._frame = frame
+        self.host = host
+        self.frame = frame
         self.subject = subject
         self.calls = 0  # including those taken from an earlier run
         self._substitutes: dict[str, str] = {}
@@ -84,6 +87,14 @@ class MemberCaller:
         self.at_work: dict[str, MemberTask] = {}  # by call
         self.limits = frame.limits
         self.steps_changed = asyncio.Event()  # a step was added, or has ended
+        self.lineage: list[MemberCaller] = [*parent.lineage, self] if parent else [self]
+        width = council.guardrails.max_parallel_agents
+        self.family: Family = parent.family if parent else Family(width)
+        self._writers = Writers(self)
+
+    @property
+    def is_out_of_calls(self) -> bool:
+        return self.calls >= self.council.guardrails.max_calls
 
     def name_of(self, job: MemberTask) -> str:
         return f"{self.council.step}/{job.path}/{job.seat.name}"
@@ -118,7 +129,7 @@ class MemberCaller:
         """Return a member's answer, or record that it was absent."""
         if outcome.error is None:
             return self._read(job, outcome, check)
-        self._record_absence(job, outcome)
+        self.record_absence(job, outcome)
         return None
 
     async def ask_one(
@@ -135,7 +146,7 @@ class MemberCaller:
             (outcome,) = await self._call_all([job], check)
             if outcome.error is None:
                 for absent in failed:
-                    self._record_absence(*absent)
+                    self.record_absence(*absent)
                 self._substitutes[first] = job.seat.name
                 return job, self._read(job, outcome, check)
             failed.append((job, outcome))
@@ -144,7 +155,7 @@ class MemberCaller:
         raise restated(outcome.error, prefix=f"no member answered at {path}; {job.seat.name}: ")
 
     async def _call_all(self, jobs: Sequence[MemberTask], check: AnswerCheck[A]) -> list[Outcome]:
-        """Call the readers together, and then the writers one by one, all with the same board."""
+        """Call the readers together, and then the writers, all with the same board."""
         self.publish()
         if not self.at_work:
             self.log.settle()
@@ -160,13 +171,14 @@ class MemberCaller:
 
         writers = [at for at, job in enumerate(jobs) if job.seat.calls[job.task].writes]
         readers = [at for at in range(len(jobs)) if at not in writers]
-        ended: dict[int, Outcome] = {}
-        limits = self._frame.limits
-        for batch, width in (readers, self.council.guardrails.max_parallel_agents), (writers, 1):
-            outcomes = await run_many(self.run, limits, batch, start, width, lambda _: bool(stops))
-            if stops:
-                raise stops[0]
-            ended |= zip(batch, outcomes, strict=True)
+        width = self.council.guardrails.max_parallel_agents
+        read = await run_many(self.run, self.limits, readers, start, width, lambda _: bool(stops))
+        if stops:
+            raise stops[0]
+        written = await self._writers.call(
+            [jobs[at] for at in writers], lambda job, host: self.call(job, board_text, check, host)
+        )
+        ended = dict(zip([*readers, *writers], [*read, *written], strict=True))
         if unknown := first_unknown(ended.values()):
             raise Undecided(unknown)
         return [ended[index] for index in range(len(jobs))]
@@ -180,7 +192,7 @@ class MemberCaller:
         limits: Limits | None = None,
     ) -> Outcome:
         """Make one call. A member's own failure is in the outcome, and any other is raised."""
-        host = host or self._host
+        host = host or self.host
         self._count_call()
         params = self.subject | {
             "you": introduce(job.seat, self.council),
@@ -189,7 +201,7 @@ class MemberCaller:
         }
         given = {name: f"${{param.{name}}}" for name in params}
         call = structs.replace(job.seat.calls[job.task], given=given)
-        frame = self._frame.under(f"{self.council.step}/{job.path}").seeing(param=params)
+        frame = self.frame.under(f"{self.council.step}/{job.path}").seeing(param=params)
         frame = frame._replace(limits=limits or frame.limits)
         await wait_to_start(host.run, self.name_of(job), frame.limits)
         mark = RevertPoint(host.run)
@@ -199,7 +211,7 @@ class MemberCaller:
         if problem:
             outcome = Outcome(error=RunError("invalid_output", problem))
         error = outcome.error
-        if error and not (error.kind in _ABSENCES and frame.limits.can_go_on_after(error)):
+        if error and not (error.kind in ABSENCES and frame.limits.can_go_on_after(error)):
             self._track(job, "waiting")
             raise frame.limits.reason or error
         self._track(job, "absent" if error else "completed")
@@ -219,7 +231,7 @@ class MemberCaller:
         if self.council.procedure > 1:
             schema = extended(schema)
             call = structs.replace(call, work=structs.replace(call.work, schema=schema))
-            moves = CallMoves(self, job, host.run, frame.limits, schema)
+            moves = CallMoves(self, job, host, frame, schema)
         frame = frame._replace(
             check=lambda output: check.problem(for_agister(output, schema)), companion=moves
         )
@@ -228,37 +240,44 @@ class MemberCaller:
             if moves and host.run.history.has_unfinished_work:  # even a cut-off call's moves stay
                 moves.copy_earlier()
                 moves.put_back()
-            outcome = await host.run_step(call, frame)
+            async with self.family.slot():
+                outcome = await host.run_step(call, frame)
             if moves:
                 moves.put_back()
                 if not (outcome.error or outcome.unknown):
                     await keep_citations(moves, for_agister(outcome.output, schema))
         finally:
-            if moves:
-                await moves.end()
-            del self.at_work[self.name_of(job)]
+            try:
+                if moves:
+                    await moves.end()
+            finally:
+                del self.at_work[self.name_of(job)]
         return outcome._replace(output=for_agister(outcome.output, schema))
 
     def _count_call(self) -> None:
-        limit = self.council.guardrails.max_calls
-        if self.calls >= limit:
-            cause = f"the council has reached its limit of {limit} calls"
+        """Count a call here, and in each council around this one."""
+        if spent := next((each.council for each in self.lineage if each.is_out_of_calls), None):
+            limit, whose = spent.guardrails.max_calls, "sub-council" if spent.parent else "council"
+            cause = f"the {whose} has reached its limit of {limit} calls"
             fix = Fix("resume it with a larger max_calls ({option})", "max_calls")
             raise RunError("budget", cause, fix, limit=Limit("council", "max_calls", limit))
-        self.calls += 1
+        for each in self.lineage:
+            each.calls += 1
 
     def _track(self, job: MemberTask, status: str) -> None:
         if job.planned:
             job.planned.status, job.planned.step = status, self.name_of(job)
             self.publish()
 
-    def _member(self, job: MemberTask) -> Member:
-        return next(member for member in self.council.members if member.name == job.seat.name)
+    def _member(self, job: MemberTask) -> Member | None:
+        """Return None for a helper."""
+        return next((each for each in self.council.members if each.name == job.seat.name), None)
 
-    def _record_absence(self, job: MemberTask, outcome: Outcome) -> None:
+    def record_absence(self, job: MemberTask, outcome: Outcome) -> None:
         """Record a failure as tolerated, so that a resume takes the same course past it."""
         name = self.name_of(job)
-        self._member(job).absences.append(name)
+        if seated := self._member(job):
+            seated.absences.append(name)
         if outcome.error and not outcome.tolerated:
             why = without_flags(outcome.error)
             self.run.recorder.emit(events.StepTolerated(), name)
@@ -270,8 +289,8 @@ class MemberCaller:
         name, member, recorded = self.name_of(job), job.seat.name, self.council.acknowledgements
         call = next(call for call in reversed(self.run.recorder.record.calls) if call.step == name)
         seated = self._member(job)
-        if call.runtime and call.runtime not in seated.runtime.split(", "):  # it fell back
-            seated.runtime += f", {call.runtime}"
+        if seated and call.runtime and call.runtime not in seated.runtime.split(", "):
+            seated.runtime += f", {call.runtime}"  # it fell back
         replies = dict(zip(call.messages, answer.acknowledgements, strict=False))
         known = {each.message for each in recorded if each.member == member}
         for number in (number for number in call.messages if number not in known):

@@ -75,7 +75,7 @@ def seat_council(run: RunContext, step: CouncilStep, name: str, topic: str) -> C
         topic=run.recorder.redactor.redact_known(topic),
         mode=step.mode,
         guardrails=_guardrails(run.request, step, run.history.fixed_guardrails(name)),
-        members=[_member(seat) for seat in step.seats],
+        members=[member_of(seat) for seat in step.seats],
         chair=step.chair,
         phase="compile" if step.mode == "chat" else "plan",
         procedure=earlier.procedure if earlier else 2,
@@ -89,7 +89,7 @@ def seat_council(run: RunContext, step: CouncilStep, name: str, topic: str) -> C
     return council
 
 
-def _member(seat: Seat) -> Member:
+def member_of(seat: Seat) -> Member:
     profile = next(iter(seat.calls.values())).binding.profile
     return Member(
         name=seat.name,

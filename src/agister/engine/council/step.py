@@ -45,12 +45,7 @@ async def run_council(host: StepHost, step: CouncilStep, name: str, frame: Frame
         limits.carry(*run.history.spent(name))
         inner = frame._replace(limits=limits, sessions={}, continued=frozenset())
         members = MemberCaller(host, step, council, inner, subject)
-        try:
-            for phase in _phases(council, step):
-                await phase(members)
-            council.phase, council.signed = "deliver", council.drafts[-1].signed
-        finally:
-            members.publish()
+        await run_phases(members)
     if not run.request.dry_run:
         await _save_deliverables(run, council)
     output = {
@@ -60,6 +55,16 @@ async def run_council(host: StepHost, step: CouncilStep, name: str, frame: Frame
         "dissent": dissent(council.drafts[-1]),
     }
     return Outcome(msgspec.to_builtins(output))
+
+
+async def run_phases(members: MemberCaller) -> None:
+    council = members.council
+    try:
+        for phase in _phases(council, members.step):
+            await phase(members)
+        council.phase, council.signed = "deliver", council.drafts[-1].signed
+    finally:
+        members.publish()
 
 
 def _phases(council: Council, step: CouncilStep) -> list[Callable[[MemberCaller], Awaitable[None]]]:

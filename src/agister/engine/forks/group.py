@@ -40,13 +40,15 @@ Work = Callable[[StepHost, LiveFork | None], Awaitable[Outcome]]
 class ForkGroup:
     """The forks of one step. Its own workspace does not change until they have all ended."""
 
-    def __init__(self, host: StepHost, name: str, limits: Limits, *, goes_on: bool) -> None:
-        """With `goes_on`, the step goes on past a fork that fails."""
+    def __init__(
+        self, host: StepHost, name: str, limits: Limits, *, goes_on: bool, base: str | None = None
+    ) -> None:
+        """With `goes_on`, the step goes on past a fork that fails. `base` replaces `begin`."""
         self.ended: dict[str, Fork] = {}  # by name
         self.failures_stand = False  # on a resume, even if the step had failed as a whole
         self._host, self._run = host, host.run
         self._name, self._limits, self._goes_on = name, limits, goes_on
-        self._base: str | None = None
+        self._base = base
 
     async def begin(self) -> None:
         run = self._run

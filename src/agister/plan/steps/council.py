@@ -89,6 +89,7 @@ def council_step(
         seats=[seat for seat in seats if seat],
         chair=chair.name,
         scribe=scribe.name,
+        tries_sandbox=mode == "coding" and council.sandbox is None,
         given=_question(params, outcomes) | {f: params[f] for f in REPORT_FIELDS if f in params},
         providers=planner.here.service.research or Research(),
     )

@@ -47,6 +47,10 @@ class Guardrails(Fields, frozen=True, kw_only=True):
     max_rounds: Positive | None = None
     max_revisions: Count | None = None
     max_parallel_agents: Positive | None = None
+    max_agents: Count | None = None
+    max_live: Positive | None = None
+    max_depth: Count | None = None
+    max_subcouncils: Count | None = None
     max_review_rounds: Positive | None = None
     pass_score: Annotated[int, Meta(ge=0, le=100)] | None = None
     debate: Debate = Debate()

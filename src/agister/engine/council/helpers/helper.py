@@ -125,7 +125,9 @@ def start_helpers(caller: Caller, move: Move) -> None:
         seat = seat_like(
             caller, helper.name, helper.role, _HELPING.format(parent=caller.member), helper.tools
         )
-        job = MemberTask(seat, caller.path, helper.instructions, kind="execute")
+        job = MemberTask(
+            seat, f"{caller.job.path}/{caller.member}", helper.instructions, kind="execute"
+        )
         caller.members.family.helpers.append(helper)
         started_by(caller).start(helper.name, partial(_call, caller, helper, job))
 
@@ -139,11 +141,10 @@ async def _call(caller: Caller, helper: Helper, job: MemberTask, host: StepHost)
         outcome = await members.call(job, caller.board, check, host, caller.limits)
         if outcome.unknown:
             return outcome
-        if outcome.error:
-            members.record_absence(job, outcome)
+        if (answer := members.answer_in(job, outcome, check)) is None:
+            assert outcome.error
             helper.status = "absent"
             return Outcome(told | {"status": "absent", "why": without_flags(outcome.error)})
-        answer = members.read(job, outcome, check)
         helper.status, helper.result = "completed", shorten(answer.result, MAX_RESULT)
         told |= {"status": "completed", "result": helper.result}
         # These reach the board only if the member takes them up, so their order there is fixed.

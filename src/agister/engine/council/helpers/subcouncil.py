@@ -1,6 +1,5 @@
 """A council within a council. It only reads, never debates, and has at most its parent's limits."""
 
-from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -12,7 +11,7 @@ from agister.common.text import shorten
 from agister.engine.council.helpers.helper import MAX_RESULT
 from agister.engine.council.helpers.seats import seat_like
 from agister.engine.council.helpers.started import started_by
-from agister.engine.council.members import MemberCaller
+from agister.engine.council.members import ABSENCES, MemberCaller
 from agister.engine.council.setup import member_of
 from agister.engine.council.step import run_phases
 from agister.engine.council.tools.tool import Caller, Refused, ToolResult
@@ -92,6 +91,7 @@ def _step(caller: Caller, name: str, asked: Subcouncil) -> CouncilStep:
         chair=chair,
         scribe=chair,
         given={},
+        providers=parent.providers,
     )
 
 
@@ -99,8 +99,7 @@ async def _run(caller: Caller, step: CouncilStep, task: str, host: StepHost) -> 
     """Run it as a step. If it fails and its parent can go on, the caller is told why."""
     parent, name = caller.members, f"{caller.call}/{step.node}"
     frame = parent.frame.under(caller.call)._replace(limits=caller.limits)
-    sit: Callable[[str, Frame], Awaitable[Outcome]] = partial(_sit, caller, step, task, host)
-    outcome = await host.run_with(step, frame, sit)
+    outcome = await host.run_with(step, frame, partial(_sit, caller, step, task, host))
     if (error := outcome.error) is None:
         return outcome
     if _stops_parent(caller, error):
@@ -116,7 +115,7 @@ def _stops_parent(caller: Caller, error: RunError) -> bool:
         return True
     if error.limit and error.limit.name == "max_calls":
         return any(each.is_out_of_calls for each in caller.members.lineage)
-    return not (error.kind == "budget" or MemberCaller.is_absence(error))
+    return error.kind not in ("budget", *ABSENCES)
 
 
 def _if_lower(own: N, parents: N) -> N | None:
@@ -140,6 +139,7 @@ async def _sit(
         phase="compile" if step.mode == "chat" else "plan",
         procedure=caller.council.procedure,
         parent=caller.council.step,
+        linked=caller.council.linked,
     )
     host.run.recorder.emit(events.CouncilSeated(council), name)
     subject = parent.subject | {"topic": topic, "description": "" if task == topic else task}

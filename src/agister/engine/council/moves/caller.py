@@ -11,15 +11,15 @@ from msgspec import structs
 from agister.common.errors import AgisterError, RunError
 from agister.common.jsonvalues import parse_json
 from agister.common.text import one_line
-from agister.engine.context import RunContext
 from agister.engine.council.moves import messages
 from agister.engine.council.moves.schema import for_agister
 from agister.engine.council.tools import catalog
 from agister.engine.council.tools.approval import approved_arguments
 from agister.engine.council.tools.tool import Refused, Tool
 from agister.engine.errors import without_flags
-from agister.engine.limits import Limits
 from agister.engine.steps.companion import OfferedTool, ToolReply
+from agister.engine.steps.host import StepHost
+from agister.engine.steps.scope import Frame
 from agister.record.council import Additions, Move, Source
 
 if TYPE_CHECKING:
@@ -37,11 +37,13 @@ class CallMoves:
         self,
         members: "MemberCaller",
         job: "MemberTask",
-        run: RunContext,
-        limits: Limits,
+        host: StepHost,
+        frame: Frame,
         schema: Any,
     ) -> None:
-        self.members, self.job, self.run, self.limits = members, job, run, limits
+        self.members, self.job, self.run, self.limits = members, job, host.run, frame.limits
+        self.host, self.board = host, frame.names["param"]["board"]
+        self.content = host.run.workspace.logical
         self.council, self.member, self.call = members.council, job.seat.name, members.name_of(job)
         self.state: dict[str, Any] = {}
         self._log, self._schema = members.log, schema

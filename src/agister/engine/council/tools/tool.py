@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from agister.engine.context import RunContext
 from agister.engine.limits import Limits
+from agister.engine.steps.host import StepHost
 from agister.record.council import Additions, Council, Move, Source
 
 if TYPE_CHECKING:
@@ -36,6 +37,9 @@ class Caller(Protocol):
     limits: Limits
     members: "MemberCaller"
     job: "MemberTask"
+    host: StepHost
+    board: str  # as its opening message has it
+    content: str | None  # the files before it
     state: dict[str, Any]  # for what a module keeps during this call, under its own name
 
     def number(self, kind: str, identity: str) -> int:

@@ -58,7 +58,7 @@ def guard_of(caller: Caller) -> "Guard":
     """Return the call's guard: the council's network, within any sandbox that was asked for."""
     from agister.research.guard import Guard
 
-    sandbox = caller.job.seat.calls["execute"].work.sandbox
+    sandbox = caller.job.seat.calls["vote"].work.sandbox  # a writer may have one unasked
     allows = Domains(sandbox.domains).allows if sandbox else None
     return Guard(caller.council.guardrails.network, allows)
 
