@@ -124,8 +124,9 @@ def _print_output(record: Record) -> None:
 def _note_deliverables(record: Record, folder: Path) -> None:
     from agister.deliverables.formats import file_name
 
-    for council in record.councils:
-        of = f" of {council.step}" if len(record.councils) > 1 else ""
+    councils = [council for council in record.councils if council.parent is None]
+    for council in councils:
+        of = f" of {council.step}" if len(councils) > 1 else ""
         if council.devils_advocate:
             print_note(f"the devil's advocate{of} was {council.devils_advocate}")
         for format in ("md", *record.request.outputs):

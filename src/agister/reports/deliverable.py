@@ -17,9 +17,11 @@ class Rendered(NamedTuple):
 
 
 def council_of(record: Record, step: str | None) -> Council:
-    """Return the council at `step`, or else the only one. Raises unless it has a draft."""
+    """Return the council at `step`, or else the only outer one. Raises unless it has a draft."""
     run, steps = f"run {record.run_id}", listing([council.step for council in record.councils])
-    councils = [council for council in record.councils if step in (None, council.step)]
+    councils = [
+        c for c in record.councils if (c.parent is None if step is None else c.step == step)
+    ]
     if not record.councils:
         raise AgisterError(f"{run} has no council, so no deliverable", "name a run that has one")
     if not councils:

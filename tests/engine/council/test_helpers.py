@@ -73,7 +73,7 @@ def test_helpers_and_a_subcouncil_finish_in_one_slot_and_are_not_repeated(box):
     assert json.dumps('Found "it".') in told
     assert "Cron is enough." in told
     assert '"absent"' in told
-    assert "Use a queue." in box.cli("runs", "deliverable", done.id).out
+    assert "Use a queue." in box.cli("runs", "render", done.id).out
     box.cli("runs", "verify", done.id)
 
 

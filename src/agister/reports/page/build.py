@@ -82,7 +82,7 @@ def page_of(run: RunFolder, store: Store, names: OptionNames | None = None) -> P
 
 
 def _notes(record: Record) -> Iterator[str]:
-    if any(council.signed is False for council in record.councils):
+    if any(council.signed is False and not council.parent for council in record.councils):
         yield "A council delivered its text unsigned: its members did not all agree."
     if has_unrecorded_changes(record):
         yield "The run stopped before all its changes were recorded, so more files may differ."

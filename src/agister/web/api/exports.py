@@ -26,7 +26,8 @@ def export_deliverable(site: TheSite, run_id: FromPath[str], data: Export) -> Re
     record = site.run(run_id).record
     with blaming("format"):
         require_format(data.format)
-    is_step = record.councils and (data.step is not None or len(record.councils) > 1)
+    outer = [council for council in record.councils if council.parent is None]
+    is_step = outer and (data.step is not None or len(outer) > 1)
     with blaming("step" if is_step else "run_id", "conflict"):
         council = council_of(record, data.step)
     file = rendered(record, council, data.format)

@@ -30,7 +30,9 @@ def deliverable_file(
     site: TheSite, run_id: FromPath[str], step: FromQuery[str] = "", format: FromQuery[str] = "md"
 ) -> Response[bytes]:
     run = site.run(run_id)
-    drafted = [c for c in run.record.councils if step in ("", c.step) and c.drafts]
+    drafted = [
+        c for c in run.record.councils if (c.step == step if step else not c.parent) and c.drafts
+    ]
     if not drafted:
         message = f"no council of run {run.record.run_id} has a draft there"
         raise AgisterError(message, field="step", category="not_found")
