@@ -290,6 +290,8 @@ service:
   max_cost_per_day_usd: The most that all the runs of a home [spend in a UTC day](capacity.md#money-per-day). A nearer layer can only lower it
   research.search.provider: The [provider](council-sources.md#providers) of a council's `web_search`. Only the home may set `research`
   research.search.url: Its address. SearXNG needs one
+  research.remote_agents.<name>.url: The address of an [A2A agent](a2a.md#remote_agent) that members can ask by this name. It may be private
+  research.remote_agents.<name>.token_env: The variable that holds its bearer token
   research.news_url: The feed of `news_search`; by default that of Google News
   research.market_url: The chart API of `market_data`; by default that of Yahoo Finance
   state_reaching: 'Permissions that are never granted; built in: `[]`'

@@ -132,6 +132,8 @@ def check_providers(services: list[Cursor]) -> None:
         _check_url(here.at("search", "url"), search.url if search else None)
         _check_url(here.at("news_url"), research.news_url)
         _check_url(here.at("market_url"), research.market_url)
+        for name, agent in research.remote_agents.items():
+            _check_url(here.at("remote_agents", name, "url"), agent.url)
 
 
 def _check_url(here: Cursor, url: str | None) -> None:

@@ -78,7 +78,7 @@ class Source(Struct, kw_only=True):
     number: int
     reference: str  # a URL, a path or a title, as it was first cited
     # The rest is set only if Agister read the source itself.
-    kind: str | None = None  # page, pdf, table, feed, search, market, knowledge or file
+    kind: str | None = None  # page, pdf, table, feed, search, market, agent, knowledge or file
     title: str | None = None
     member: str | None = None  # who first read it
     time: str | None = None

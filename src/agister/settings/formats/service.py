@@ -14,12 +14,20 @@ class Search(Fields, frozen=True, kw_only=True):
     url: str | None = None
 
 
+class RemoteAgent(Fields, frozen=True, kw_only=True):
+    """An A2A agent that a council's `remote_agent` can ask by name."""
+
+    url: str
+    token_env: str | None = None
+
+
 class Research(Fields, frozen=True, kw_only=True):
     """The providers of a council's web tools. Only the home may set them."""
 
     search: Search | None = None
     news_url: str | None = None
     market_url: str | None = None
+    remote_agents: dict[str, RemoteAgent] = {}
 
 
 class Service(Header, frozen=True, kw_only=True):

@@ -63,7 +63,7 @@ def guard_of(caller: Caller) -> "Guard":
     return Guard(caller.council.guardrails.network, allows)
 
 
-def _web_tool(perform: _Perform[A]) -> _Perform[A]:
+def web_tool(perform: _Perform[A]) -> _Perform[A]:
     """Send no secret, give a failure as a reason, and label the result as data."""
 
     @wraps(perform)
@@ -95,7 +95,7 @@ def _providers(caller: Caller) -> Research:
     return caller.members.step.providers
 
 
-@_web_tool
+@web_tool
 async def _web_fetch(caller: Caller, asked: WebFetch) -> ToolResult:
     from agister.research.fetch import fetch
 
@@ -117,7 +117,7 @@ async def _web_fetch(caller: Caller, asked: WebFetch) -> ToolResult:
     return ToolResult(result, Additions(sources=[source]))
 
 
-@_web_tool
+@web_tool
 async def _web_search(caller: Caller, asked: WebSearch) -> ToolResult:
     from agister.research.search import search_web
 
@@ -131,7 +131,7 @@ async def _web_search(caller: Caller, asked: WebSearch) -> ToolResult:
     return _listing(caller, document, {"results": results, **extra})
 
 
-@_web_tool
+@web_tool
 async def _news_search(caller: Caller, asked: NewsSearch) -> ToolResult:
     from agister.research.search import search_news
 
@@ -151,7 +151,7 @@ def _listing(caller: Caller, document: "Document", found: dict[str, Any]) -> Too
     return ToolResult(result, Additions(sources=[source]))
 
 
-@_web_tool
+@web_tool
 async def _market_data(caller: Caller, asked: MarketData) -> ToolResult:
     from agister.research.guard import WebError
     from agister.research.market import read_symbol
