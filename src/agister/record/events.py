@@ -571,7 +571,7 @@ class RunFinished(Event, tag="RUN_FINISHED"):
 
 
 # These change nothing in a record, and a busy agent makes thousands of them.
-TRACE_ONLY = (ToolCalled, ToolEnded)
+TRACE_ONLY = (ToolCalled, ToolEnded, ProtocolCalled)
 
 
 def type_of(event: Event) -> str:
