@@ -9,9 +9,9 @@ import msgspec
 from msgspec import structs
 
 from agister.common.errors import AgisterError, RunError
-from agister.common.jsonvalues import parse_json
 from agister.common.text import one_line
 from agister.engine.council.moves import messages
+from agister.engine.council.moves.in_answers import MovesInAnswers
 from agister.engine.council.moves.schema import for_agister
 from agister.engine.council.tools import catalog
 from agister.engine.council.tools.approval import approved_arguments
@@ -21,6 +21,7 @@ from agister.engine.steps.companion import OfferedTool, ToolReply
 from agister.engine.steps.host import StepHost
 from agister.engine.steps.scope import Frame
 from agister.record.council import Additions, Move, Source
+from agister.runtimes.coerce import as_dict
 
 if TYPE_CHECKING:
     from agister.engine.council.members import MemberCaller, MemberTask
@@ -55,6 +56,7 @@ class CallMoves:
         known = catalog.tools()
         own = (known[name] for name in job.seat.tools if name in known)
         self._tools = {tool.name: tool for tool in own if not tool.offered or tool.offered(self)}
+        self._in_answer = MovesInAnswers(self._move, self._tools)
 
     def number(self, kind: str, identity: str) -> int:
         return self._log.number(kind, identity, by_move=True)
@@ -164,27 +166,19 @@ class CallMoves:
 
     async def follow_up(self, output: Any) -> str | None:
         output = for_agister(output, self._schema)
-        listed = output.get("moves") or [] if isinstance(output, dict) else []
-        replies = [await self._reply_to(**move) for move in listed[: MAX_MOVES + 1]]
-        is_needed = any("refused" in r or not self._tools[r["tool"]].silent for r in replies)
+        replies = await self._in_answer.make(as_dict(output).get("moves") or [])
         if self._follow_ups == MAX_FOLLOW_UPS:
-            if is_needed:
+            if replies:
                 why = f"a task has at most {MAX_FOLLOW_UPS} follow-up turns"
                 self.run.recorder.warn(f"its last moves got no reply: {why}", self.call)
             return None
-        parts = [messages.results(replies)] if is_needed else []
-        for ask in () if is_needed else catalog.follow_ups():  # those wait for a whole answer
+        parts = [messages.results(replies)] if replies else []
+        for ask in () if replies else catalog.follow_ups():  # those wait for a whole answer
             parts += filter(None, [await ask(self, output)])
         if not parts:
             return None
         self._follow_ups += 1
         return messages.another_turn(parts, is_last=self._follow_ups == MAX_FOLLOW_UPS)
-
-    async def _reply_to(self, tool: str, arguments: str) -> dict[str, Any]:
-        try:
-            return {"tool": tool, "result": await self._move(tool, _parsed(arguments))}
-        except Refused as refusal:
-            return {"tool": tool, "refused": str(refusal)}
 
 
 def _typed(tool: Tool, arguments: dict[str, Any]) -> Any:
@@ -192,13 +186,3 @@ def _typed(tool: Tool, arguments: dict[str, Any]) -> Any:
         return msgspec.convert(arguments, tool.arguments)
     except msgspec.ValidationError as error:
         raise Refused(f"the arguments do not fit {tool.name}: {error}") from None
-
-
-def _parsed(arguments: str) -> dict[str, Any]:
-    try:
-        value = parse_json(arguments.strip() or "{}")
-    except ValueError as error:
-        raise Refused(f"`arguments` is not JSON ({error})") from None
-    if not isinstance(value, dict):
-        raise Refused("`arguments` must be a JSON object, with a key for each argument")
-    return value

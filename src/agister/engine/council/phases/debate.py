@@ -13,7 +13,7 @@ from agister.engine.council.moves.additions import (
     claim_named,
     number_in,
 )
-from agister.engine.council.phases.work import execute_added
+from agister.engine.council.phases.work import ask_with_steps, execute_added
 from agister.engine.council.tallies import claim_status, seat_of
 from agister.record.council import Challenge, Claim
 
@@ -45,7 +45,7 @@ class _DebateRounds:
         return [claim for claim in self._council.claims if claim.status == "contested"]
 
     async def take_stock(self) -> None:
-        """Tally the claims, and execute any steps that the chair has just added."""
+        """Tally the claims, and execute the added steps that have had to wait."""
         self._tally()
         await execute_added(self._members)
         self._tally()
@@ -76,7 +76,7 @@ class _DebateRounds:
 
     async def claim(self) -> None:
         jobs = [MemberTask(seat, "claim") for seat in self._members.debaters]
-        for job, answer in await self._members.ask(jobs, AnswerCheck(moves.Claims)):
+        for job, answer in await ask_with_steps(self._members, jobs, AnswerCheck(moves.Claims)):
             for place, move in enumerate(answer.claims):
                 if not move.text.strip() or self._repeats(job, move.text, self._council.claims):
                     continue
@@ -98,7 +98,7 @@ class _DebateRounds:
             for seat in members.debaters
         }
         jobs = self._jobs("challenge", "Check these claims", ids)
-        for job, answer in await members.ask(jobs, AnswerCheck(moves.ChallengeMoves)):
+        for job, answer in await ask_with_steps(members, jobs, AnswerCheck(moves.ChallengeMoves)):
             for place, move in enumerate(answer.challenges):
                 claim = claim_named(self._council, move.claim)
                 is_standing = claim is not None and claim.status == "contested"
@@ -116,7 +116,7 @@ class _DebateRounds:
             if challenge.open and (challenge.answer is None or challenge.id in self._judged):
                 ids.setdefault(self._seat(claim.member), []).append(challenge.id)
         jobs = self._jobs("answer", "Answer these challenges", ids)
-        for job, answer in await self._members.ask(jobs, AnswerCheck(moves.Replies)):
+        for job, answer in await ask_with_steps(self._members, jobs, AnswerCheck(moves.Replies)):
             revised: set[str] = set()
             for move in answer.answers:
                 found = challenge_named(self._council, move.challenge)
@@ -131,7 +131,7 @@ class _DebateRounds:
         self._judged |= {each.id for claim in self.contested() for each in claim.challenges}
         ids = {seat.name: contested for seat in members.debaters}
         jobs = self._jobs("stance", "Take a stance on these claims", ids)
-        for job, answer in await members.ask(jobs, AnswerCheck(moves.Stances)):
+        for job, answer in await ask_with_steps(members, jobs, AnswerCheck(moves.Stances)):
             for move in answer.stances:
                 claim = claim_named(self._council, move.claim)
                 if claim and claim.id in contested:

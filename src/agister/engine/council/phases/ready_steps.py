@@ -5,14 +5,17 @@ it was when the phase began, and what came of the steps that it depends on, and 
 """
 
 import asyncio
+from collections.abc import Coroutine, Iterator, Sequence
+from contextlib import contextmanager
 from copy import deepcopy
+from typing import Any
 
 from msgspec import structs
 
 from agister.common.errors import RunError
 from agister.engine.council import answers
 from agister.engine.council.board import board
-from agister.engine.council.members import AnswerCheck, MemberCaller, MemberTask
+from agister.engine.council.members import A, AnswerCheck, MemberCaller, MemberTask
 from agister.engine.council.moves.additions import Applier
 from agister.engine.steps.scope import Undecided
 from agister.record.citations import citations_at
@@ -20,6 +23,7 @@ from agister.record.council import Note, Task
 from agister.record.model import is_within
 
 RESULT = AnswerCheck(answers.TaskResult)
+_OTHERS = ""  # the branch that is no step
 
 
 def job_for(members: MemberCaller, task: Task) -> MemberTask:
@@ -49,20 +53,36 @@ class ReadySteps:
         self._members, self._council = members, members.council
         self._start, self._results = deepcopy(members.council), dict(members.results)
         self._ended = {task.id for task in self._council.tasks if task.status != "waiting"}
-        self._running: set[str] = set()
+        self._running: dict[str, int] = {}  # how many agents each may keep at work
         self._answers: dict[str, answers.TaskResult] = {}
         self._stops: list[RunError] = []
         self._undecided: dict[str, str] = {}  # in a dry run: the call that each would wait for
 
-    async def run(self) -> None:
+    async def beside(
+        self, jobs: Sequence[MemberTask], check: AnswerCheck[A]
+    ) -> list[tuple[MemberTask, A]]:
+        """Ask for other tasks, and execute the steps that are added while those run."""
+        given: list[tuple[MemberTask, A]] = []
+
+        async def ask() -> None:
+            with self._branch(_OTHERS):
+                given.extend(await self._members.ask(jobs, check))
+
+        self._running[_OTHERS] = len(jobs)
+        await self.run(ask())
+        return given
+
+    async def run(self, *others: Coroutine[Any, Any, None]) -> None:
         members = self._members
         members.log.settle()
         async with asyncio.TaskGroup() as group:
+            for other in others:
+                group.create_task(other)
             while True:
                 members.steps_changed.clear()
                 for task in self._next():
                     members.limits.add_branches(1 if self._running else 0)
-                    self._running.add(task.id)
+                    self._running[task.id] = 1
                     group.create_task(self._execute(task, self._board_for(task)))
                 if self._running:
                     await members.steps_changed.wait()
@@ -77,28 +97,35 @@ class ReadySteps:
 
     def _next(self) -> list[Task]:
         room = 0 if self._stops else self._council.guardrails.max_parallel_agents
-        begun = self._running | self._undecided.keys()
+        begun = self._running.keys() | self._undecided.keys()
         waiting = [task for task in ready(self._council.tasks, self._ended) if task.id not in begun]
-        return waiting[: max(room - len(self._running), 0)]
+        return waiting[: max(room - sum(self._running.values()), 0)]
+
+    @contextmanager
+    def _branch(self, name: str) -> Iterator[None]:
+        """Note how a branch ends. After a stop, those under way finish and no more start."""
+        try:
+            yield
+        except RunError as stop:
+            self._stops.append(stop)
+        except Undecided as undecided:
+            self._undecided[name] = undecided.step
+        finally:
+            del self._running[name]
+            self._members.limits.add_branches(-1 if self._running else 0)
+            self._members.steps_changed.set()
 
     async def _execute(self, task: Task, board_text: str) -> None:
         members, job = self._members, job_for(self._members, task)
-        try:
+        with self._branch(task.id):
             outcome = await members.call(job, board_text, RESULT)
             if outcome.unknown:
-                self._undecided[task.id] = outcome.unknown
-                return
+                raise Undecided(outcome.unknown)
             if answer := members.answer_in(job, outcome, RESULT):
                 self._take(task, answer)
             else:
                 await members.run.recorder.sync()
             self._ended.add(task.id)
-        except RunError as stop:
-            self._stops.append(stop)
-        finally:
-            self._running.remove(task.id)
-            members.limits.add_branches(-1 if self._running else 0)
-            members.steps_changed.set()
 
     def _in_order(self) -> list[tuple[Task, answers.TaskResult]]:
         return [(t, self._answers[t.id]) for t in self._council.tasks if t.id in self._answers]

@@ -1,7 +1,9 @@
 """The chair plans steps, the members execute them, and the chair may add more."""
 
+from collections.abc import Sequence
+
 from agister.engine.council import answers
-from agister.engine.council.members import AnswerCheck, MemberCaller
+from agister.engine.council.members import A, AnswerCheck, MemberCaller, MemberTask
 from agister.engine.council.phases.ready_steps import (
     RESULT,
     ReadySteps,
@@ -49,11 +51,21 @@ def _tasks(council: Council, answer: answers.Steps) -> list[Task]:
 async def execute(members: MemberCaller) -> None:
     """Give out the waiting steps, and any that are added meanwhile."""
     members.publish("execute")
-    # A writer's key holds the content before it, so writers must come in the same order each time.
-    if members.council.procedure == 1 or members.council.mode == "coding":
-        await _execute_in_waves(members)
-    else:
-        await ReadySteps(members).run()
+    await (_execute_in_waves(members) if _has_waves(members) else ReadySteps(members).run())
+
+
+def _has_waves(members: MemberCaller) -> bool:
+    """A writer's key holds the content before it, so writers must come in one order each time."""
+    return members.council.procedure == 1 or members.council.mode == "coding"
+
+
+async def ask_with_steps(
+    members: MemberCaller, jobs: Sequence[MemberTask], check: AnswerCheck[A]
+) -> list[tuple[MemberTask, A]]:
+    """Ask for tasks in which the chair may add steps. Writers wait for `execute_added`."""
+    if _has_waves(members):
+        return await members.ask(jobs, check)
+    return await ReadySteps(members).beside(jobs, check)
 
 
 async def execute_added(members: MemberCaller) -> None:

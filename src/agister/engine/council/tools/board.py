@@ -4,12 +4,14 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
+from agister.common.text import shorten
 from agister.engine.council.board import board_parts
 from agister.engine.council.tallies import step_faults
 from agister.engine.council.tools.tool import Caller, Refused, Tool, ToolResult
 from agister.record.council import Additions, Move, Note, Task
 
 _PLANNING = ("plan", "steer")  # their answers give steps
+_RESULT_IN_ALL = 2000  # characters; `steps` has more of each
 _OPEN_PHASES = ("execute", "deliberate", "converge")
 
 
@@ -18,7 +20,10 @@ class PostNote(Struct, forbid_unknown_fields=True):
 
 
 class ReadBoard(Struct, forbid_unknown_fields=True):
-    part: Literal["all", "at_work", "steps", "notes", "claims", "sources"] = "all"
+    part: Annotated[
+        Literal["all", "at_work", "steps", "notes", "claims", "sources"],
+        Meta(description="`all` shortens the steps' results"),
+    ] = "all"
 
 
 class AddStep(Struct, forbid_unknown_fields=True):
@@ -40,7 +45,10 @@ async def _read_board(caller: Caller, wanted: ReadBoard) -> ToolResult:
         {"member": job.seat.name, "task": job.path, "title": job.planned and job.planned.title}
         for job in members.at_work.values()
     ]
-    parts: dict[str, Any] = {"at_work": at_work, **board_parts(caller.council, members.results)}
+    results = members.results
+    if wanted.part == "all":
+        results = {id: shorten(text, _RESULT_IN_ALL) for id, text in results.items()}
+    parts: dict[str, Any] = {"at_work": at_work, **board_parts(caller.council, results)}
     return ToolResult(parts if wanted.part == "all" else {wanted.part: parts[wanted.part]})
 
 
