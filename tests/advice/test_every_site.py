@@ -91,6 +91,9 @@ FOLLOWED_ELSEWHERE = {
     "deliverables/formats.py require_format: pip install": (
         "install/test_extras.py::test_an_extra_is_installed_as_advised"
     ),
+    "research/extract.py _guarded: pip install": (
+        "install/test_extras.py::test_an_extra_is_installed_as_advised"
+    ),
     "reports/otel/export.py send: pip install": (
         "install/test_extras.py::test_an_extra_is_installed_as_advised"
     ),

@@ -12,9 +12,10 @@ from support.fakes.otlp_receiver import Receiver
 
 ROOT = Path(__file__).parents[2]
 NEEDS_DOCX = "from agister.deliverables.formats import require_format; require_format('docx')"
+NEEDS_HTML = "from agister.research.extract import extract; extract(b'<p>a</p>', 'text/html')"
 
 
-@pytest.mark.timeout(900)  # three installs
+@pytest.mark.timeout(900)  # an install for each extra
 def test_an_extra_is_installed_as_advised(box):
     for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
         shutil.copy(ROOT / name, box.repo)
@@ -31,7 +32,8 @@ def test_an_extra_is_installed_as_advised(box):
     call(sys.executable, "-m", "venv", python.parents[1]).check_returncode()
     call(python, "-m", "pip", "install", "--no-compile", ".").check_returncode()
     try:
-        for needing in (("-m", "agister", "runs", "trace", "last"), ("-c", NEEDS_DOCX)):
+        tracing = ("-m", "agister", "runs", "trace", "last")
+        for needing in (tracing, ("-c", NEEDS_DOCX), ("-c", NEEDS_HTML)):
             advised = command_in(call(python, *needing).stderr, "pip install")
             call("sh", "-c", advised).check_returncode()
             call(python, *needing).check_returncode()

@@ -176,7 +176,7 @@ def test_text_arrives_the_same_however_it_was_encoded(web):
 def test_a_page_keeps_its_meaning_and_its_allowed_links(web):
     page = """<html><head><meta charset="iso-8859-1"><title> Caf\xe9\n prices </title>
         <script>steal()</script></head><body><nav><a href="/menu">Menu</a></nav><article>
-        <p>We sold 10<sup>6</sup> cups<sup>[1]</sup> at <del>4</del> 3 euros.</p>
+        <p>We sold 10<sup>6</sup> cups<sup>[1]</sup> at <del><s></s>4</del> 3 euros.</p>
         <table><tr><th>Year</th><th>Cups</th></tr><tr><td>2024</td><td>1<br>2</td></tr></table>
         <p><a href="data/all.csv">The data</a> <a href="http://other.invalid/">Away</a>
         <a href="#top">Top</a> <a href="javascript:x()">Run</a></p></article></body></html>"""

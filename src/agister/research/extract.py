@@ -150,7 +150,7 @@ def _spell_out(tree: Any) -> None:
         menu.drop_tree()
     for line_end in tree.xpath("//td//br | //th//br | //td//p | //td//li | //td//div"):
         line_end.tail = f" {line_end.tail or ''}"  # or 1<br>2 in a cell would become 12
-    for element in tree.xpath("//sup | //del | //s | //strike"):
+    for element in reversed(tree.xpath("//sup | //del | //s | //strike")):  # inner ones first
         words = element.text_content().strip()
         element[:] = []
         if words and element.tag != "sup":

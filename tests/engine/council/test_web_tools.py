@@ -1,6 +1,7 @@
 """A council's web tools and its `network`, through the command line and on a mock web."""
 
 import json
+import sys
 
 import pytest
 
@@ -68,9 +69,12 @@ def test_what_is_read_becomes_numbered_sources_and_is_not_read_again(box, web):
 
 
 def test_a_private_host_is_refused_until_a_flag_names_it(box, web):
-    moves = move("web_fetch", url=web.serve("/a.pdf", pdf("Private."), None)), move("web_search", query="a")
-    research(box, *moves, network={"allow_domains": [web.host]})
-    asking = ("council", "Which queue?", "--council", "c", "--json")
+    moves = (
+        move("web_fetch", url=web.serve("/a.pdf", pdf("Private."), None)),
+        move("web_search", query="a"),
+    )
+    research(box, *moves, network={})
+    asking = ("council", "Which queue?", "--council", "c", "--json", "--allow-domain", web.host)
     fetched, searched = moves_of(box.cli(*asking))
     assert "network.allow_private does not name it" in fetched["refused"]
     assert "no search provider is set in research.search" in searched["refused"]
@@ -78,6 +82,7 @@ def test_a_private_host_is_refused_until_a_flag_names_it(box, web):
     done = box.cli(*asking, "--allow-private", web.host)
     assert moves_of(done)[0]["result"]["text"] == "Private."
     assert council_of(done)["guardrails"]["network"]["allow_domains"] == [web.host]
+    assert "network" not in done.calls["council/execute/look/ana"]["plan"]["declared"]
 
 
 def test_a_list_or_a_closed_network_takes_tools_away(box):
@@ -93,6 +98,16 @@ def test_a_list_or_a_closed_network_takes_tools_away(box):
     assert planned(sandbox=True) == (False, False)
     box.settings({"service.yaml": {"state_reaching": ["network"]}})
     assert planned() == (False, False)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="bubblewrap")
+def test_a_sandboxs_domains_narrow_the_list(box, web):
+    research(box, move("web_fetch", url=web.serve("/a", "A.")), network={})
+    box.settings({"service.yaml": {"sandbox": {"domains": ["other.invalid"]}}})
+    flags = ("--allow-domain", web.host, "--allow-private", web.host)
+    done = box.cli("council", "Which queue?", "--council", "c", "--json", *flags)
+    assert "is not among the domains of the sandbox" in moves_of(done)[0]["refused"]
+    assert web.requests == []
 
 
 def test_bad_settings_are_named_with_their_fields(box, web):
