@@ -39,7 +39,7 @@ class Guardrails(Struct, frozen=True, kw_only=True):
     max_review_rounds: int = 3
     pass_score: int = 85
 
-    network: Network = Network()
+    network: Network = field(default_factory=Network)
 
     knowledge: list[str] = []  # the bases that are linked, and so searched first
     knowledge_bases: list[str] | None = None  # the only ones that may be searched
