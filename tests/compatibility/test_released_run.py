@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import agister
+from support.control import kill, resume
 
 SAMPLE = Path(__file__).parents[1] / "fixtures/reuse-v1"
 CLIS = ("claude", "codex", "opencode", "pi", "gemini", "vibe", "aider")
@@ -59,3 +60,14 @@ def test_a_new_optional_field_counts_only_where_it_is_set(box, released, later_v
         file.write("novel: set\n")
     forecast = box.cli("run", "--reuse", "last", "--dry-run", env=later_version)
     assert "agents/pi.yaml changed" in forecast.out + forecast.err
+
+
+@pytest.mark.slow
+def test_a_released_council_is_resumed_on_its_old_procedure(box, released):
+    box.cli("run", "--reuse", "last")  # a resume needs the files that the run changed
+    kill(box, "STEP_STARTED decide/challenge/1/ben", "run", "--reuse", "last")
+    done = resume(box)
+    made = {step: call["key"] for step, call in done.calls.items() if not call["reused_from"]}
+    assert made == {call["step"]: call["key"] for call in released["calls"][-len(made) :]}
+    assert ("decide/challenge/1/ben" in made, "decide/claim/ben" in made) == (True, False)
+    assert done.output == released["result"]["output"]
