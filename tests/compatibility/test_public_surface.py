@@ -31,6 +31,12 @@ def test_only_an_optional_addition_is_no_break(now, is_break):
     assert bool(breaks({"fields": {"a": {"enum": [1]}}, "required": ["a"]}, now)) == is_break
 
 
+def test_a_type_may_gain_alternatives_but_must_stay_among_them():
+    flag, number, text = ({"type": name} for name in ("boolean", "integer", "string"))
+    assert not breaks(flag, {"oneOf": [number, flag]})
+    assert breaks(flag, {"oneOf": [number, text]})
+
+
 def test_every_event_has_its_own_tag_and_is_read_back():
     def below(kind):
         return {kind}.union(*map(below, kind.__subclasses__()))
