@@ -141,7 +141,7 @@ def test_writers_take_turns_and_work_that_fails_verification_is_taken_back(box):
         "c/execute/bad/ben": writes("bad.txt"),
         "c/execute/good/cy": writes("good.txt"),
     }
-    seat(box, scenes, mode="coding", guardrails=QUIET | {"max_calls": 3})
+    seat(box, scenes, mode="coding", guardrails=QUIET | {"max_calls": 3, "max_parallel_agents": 1})
     box.settings({"verifies/repo.yaml": {"command": "test ! -e bad.txt"}})
     first = box.run(code=2)
     done = resume(box, first, "--max-calls", "9")

@@ -3,28 +3,27 @@
 from collections.abc import Awaitable, Callable, Sequence
 from typing import TYPE_CHECKING
 
-from msgspec import structs
-
 from agister.common.errors import RunError
-from agister.common.text import shorten
+from agister.common.text import listing, shorten
+from agister.engine.context import RunContext
 from agister.engine.council.board import as_json
-from agister.engine.errors import without_flags
-from agister.engine.forks.adoption import adopt, notice_edits
+from agister.engine.council.coding.fork_check import MERGED, failure_in_fork
+from agister.engine.forks.adoption import AdoptStep, adopt, notice_edits
 from agister.engine.forks.group import ForkGroup
-from agister.engine.steps.check import check_try
+from agister.engine.forks.results import rebuild_result
 from agister.engine.steps.host import StepHost
 from agister.engine.steps.parallel import run_many
 from agister.engine.steps.scope import Outcome, Undecided, first_unknown
-from agister.plan.model import ADOPT, VERIFY
+from agister.plan.model import ADOPT
 from agister.record import events
 from agister.record.model import Fork
+from agister.worktree.merge import Conflict, merge
 
 if TYPE_CHECKING:
     from agister.engine.council.members import MemberCaller, MemberTask
 
 # A member's own failure is in the outcome, and any other is raised.
 CallWriter = Callable[["MemberTask", StepHost], Awaitable[Outcome]]
-TRIAL = "_trial"
 _MAX_PATCH = 100_000
 _CONFLICTED = (
     "You did this step in a copy of the worktree. Your changes conflict with those of others, "
@@ -35,40 +34,6 @@ _BROKE = (
     "You did this step in a copy of the worktree, while others did theirs. All the changes are now "
     "in the worktree, and together they fail the check `{command}`. Mend that, and keep them all."
 )
-
-
-async def why_no_forks(members: "MemberCaller", job: "MemberTask") -> str | None:
-    """Set up a fork and run the check there, before any writer is paid for work in one."""
-    name = f"{members.council.step}/execute/{TRIAL}"
-    forks = ForkGroup(members.host, name, members.limits, goes_on=True)
-    await forks.begin()
-    outcome = await forks.run(name, lambda forked, _: _check(members, forked, job, name))
-    members.limits.check()
-    if outcome.unknown:
-        raise Undecided(outcome.unknown)
-    if (error := outcome.error) is None:
-        return None
-    if error.kind == "verification":
-        fix = "if it passes in the worktree, give `setup` or `copy` in .agister/goals.yaml"
-        return f"the check does not pass in a new fork; {fix}"
-    return f"no fork can be used: {without_flags(error)}"
-
-
-async def _check(members: "MemberCaller", host: StepHost, job: "MemberTask", under: str) -> Outcome:
-    """Run the writer's check by itself. The council goes on past its failure."""
-    work = job.seat.calls[job.task].work
-    assert work.verification
-    check = structs.replace(work.verification, env=work.process.env | work.verification.env)
-    frame = members.frame.under(under).seeing(param=members.subject, value=members.subject)
-    outcome = await check_try(host, check, frame)
-    if outcome.error and members.limits.can_go_on_after(outcome.error):
-        await _tolerate(members, f"{under}/{VERIFY}")
-    return outcome
-
-
-async def _tolerate(members: "MemberCaller", step: str) -> None:
-    members.run.recorder.emit(events.StepTolerated(), step)
-    await members.run.recorder.sync()
 
 
 class ForkedWave:
@@ -116,7 +81,7 @@ class ForkedWave:
         if not forks:
             await notice_edits(members.run, members.council.step)
         for index, fork in forks.items():
-            fits = await self._adopt(fork, is_first=not (adopted or conflicted))
+            fits = await self._adopt(index, fork, is_first=not (adopted or conflicted))
             (adopted if fits else conflicted).append(index)
         if len(adopted) > 1:
             await self._check_together(adopted[-1])
@@ -128,9 +93,17 @@ class ForkedWave:
             job = _again(self._jobs[index], f"{_CONFLICTED}\n\n{shown}")
             self._outcomes[index] = await self._call(job, members.host)
 
-    async def _adopt(self, fork: Fork, *, is_first: bool) -> bool:
+    async def _adopt(self, index: int, fork: Fork, *, is_first: bool) -> bool:
         """Adopt a fork's changes, and return False if they conflict."""
-        members = self._members
+        members, run, step = self._members, self._members.run, f"{fork.name}/{ADOPT}"
+        if not run.history.last_try(step, AdoptStep.kind):
+            if run.history.last_try(members.name_of(_again(self._jobs[index], "")), "call"):
+                return self._report(fork, "those of others")
+            # Known beforehand, a conflict is no failed step, which a reuse would have to run again.
+            if not is_first and (
+                paths := await run.workspace.in_thread(lambda: _conflicts(run, fork))
+            ):
+                return self._report(fork, f"others in {listing(paths)}")
         outcome = await adopt(members.host, fork, members.frame.under(fork.name), is_first=is_first)
         if outcome.unknown:
             raise Undecided(outcome.unknown)
@@ -138,19 +111,26 @@ class ForkedWave:
             return True
         if error.kind != "conflict":
             raise error
-        await _tolerate(members, step := f"{fork.name}/{ADOPT}")
-        members.run.recorder.warn(f"{error.cause}; its writer is asked to make them again", step)
+        run.recorder.emit(events.StepTolerated(), step)
+        await run.recorder.sync()
+        return self._report(fork, "edits that were made in the worktree meanwhile")
+
+    def _report(self, fork: Fork, others: str) -> bool:
+        recorder = self._members.run.recorder
+        assert fork.patch
+        cause = f"the changes of {fork.name} conflict with {others}"
+        kept = f"they are kept in {recorder.journal.folder / fork.patch.path}"
+        recorder.warn(f"{cause}; {kept}, and its writer is asked to make them again", fork.name)
         return False
 
     async def _check_together(self, last: int) -> None:
         """Each patch passed by itself. If they fail together, the last writer is to mend that."""
         members, job = self._members, self._jobs[last]
-        outcome = await _check(members, members.host, job, self._names[last])
-        members.limits.check()
-        if outcome.unknown:
-            raise Undecided(outcome.unknown)
-        if outcome.error is None:
+        error = await failure_in_fork(members, job, f"{self._names[last]}/{MERGED}")
+        if error is None:
             return
+        if error.kind != "verification":
+            raise error
         check, warn = job.seat.calls[job.task].work.verification, members.run.recorder.warn
         assert check
         failed = "the writers' changes fail the check together"
@@ -162,6 +142,15 @@ class ForkedWave:
             warn(f"{failed}, and are left in the worktree as they are", self._names[last])
         else:
             self._outcomes[last] = mended
+
+
+def _conflicts(run: RunContext, fork: Fork) -> Sequence[str]:
+    assert run.workspace.logical
+    try:
+        merge(run.workspace.objects, fork.base, run.workspace.logical, rebuild_result(run, fork))
+    except Conflict as conflict:
+        return conflict.paths
+    return []
 
 
 def _again(job: "MemberTask", why: str) -> "MemberTask":

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
-from agister.engine.council.coding.forks import CallWriter, ForkedWave, why_no_forks
+from agister.engine.council.coding.fork_check import why_no_forks
+from agister.engine.council.coding.forks import CallWriter, ForkedWave
 from agister.engine.council.coding.sandbox import OFF, in_sandbox, why_no_sandbox
 from agister.engine.steps.host import StepHost
 from agister.engine.steps.scope import Outcome

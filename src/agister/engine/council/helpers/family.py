@@ -4,12 +4,12 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from agister.record.council import Helper
+from agister.engine.steps.scope import Outcome
 
 
 class Family:
     def __init__(self, max_parallel: int) -> None:
-        self.helpers: list[Helper] = []
+        self.helpers: list[asyncio.Task[Outcome]] = []
         self.subcouncils = 0
         self._slots = asyncio.Semaphore(max_parallel)
 

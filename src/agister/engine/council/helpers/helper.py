@@ -1,6 +1,7 @@
 """Name a member's helpers within the council's bounds, and call them."""
 
 import re
+from collections.abc import Iterable
 from functools import partial
 from typing import Annotated
 
@@ -17,7 +18,8 @@ from agister.engine.steps.host import StepHost
 from agister.engine.steps.scope import Outcome
 from agister.plan.council_tools import CHAIR, matching
 from agister.plan.documents.node import NODE, NODE_FIX
-from agister.record.council import Additions, Helper, Move
+from agister.record.citations import citations_at
+from agister.record.council import Additions, Citation, Helper, Move
 
 MAX_RESULT = 20_000
 _GIVEN_NAME = re.compile(r"(?i)(helper|sub)\d+(-.*)?")
@@ -77,7 +79,7 @@ def _check_bounds(caller: Caller, wanted: int) -> None:
         left = max(bounds.max_agents - len(helpers), 0)
         limit = f"the council may start {bounds.max_agents} helpers in all (max_agents)"
         raise Refused(f"{limit}, and has {left} left; ask for fewer, or do it yourself")
-    live = sum(helper.status in ("waiting", "running") for helper in helpers)
+    live = sum(not helper.done() for helper in helpers)
     if live + wanted > bounds.max_live:
         limit = f"{bounds.max_live} helpers may work at once (max_live), and {live} do now"
         raise Refused(f"{limit}; ask for fewer, or try again later")
@@ -117,6 +119,14 @@ def _tools_of(caller: Caller, new: NewHelper) -> list[str]:
     return [tool for tool in matching(new.tools) if tool in own]
 
 
+def shown_citations(citations: Iterable[Citation]) -> list[dict[str, object]]:
+    """Pass on what code found of each quotation, so that a false one keeps its mark."""
+    return [
+        {"source": each.source, "file": each.file, "quotation": each.quotation, "found": each.found}
+        for each in citations
+    ]
+
+
 def start_helpers(caller: Caller, move: Move) -> None:
     for added in move.adds.helpers:
         helper = next((h for h in caller.council.helpers if h.step == added.step), None)
@@ -128,8 +138,8 @@ def start_helpers(caller: Caller, move: Move) -> None:
         job = MemberTask(
             seat, f"{caller.job.path}/{caller.member}", helper.instructions, kind="execute"
         )
-        caller.members.family.helpers.append(helper)
-        started_by(caller).start(helper.name, partial(_call, caller, helper, job))
+        task = started_by(caller).start(helper.name, partial(_call, caller, helper, job))
+        caller.members.family.helpers.append(task)
 
 
 async def _call(caller: Caller, helper: Helper, job: MemberTask, host: StepHost) -> Outcome:
@@ -147,6 +157,8 @@ async def _call(caller: Caller, helper: Helper, job: MemberTask, host: StepHost)
             return Outcome(told | {"status": "absent", "why": without_flags(outcome.error)})
         helper.status, helper.result = "completed", shorten(answer.result, MAX_RESULT)
         told |= {"status": "completed", "result": helper.result}
+        if citations := citations_at(caller.council, helper.step):
+            told["citations"] = shown_citations(citations)
         # These reach the board only if the member takes them up, so their order there is fixed.
         return Outcome(told | {"notes": answer.notes, "sources": answer.sources})
     finally:

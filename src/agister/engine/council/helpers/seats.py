@@ -16,8 +16,6 @@ def seat_like(caller: Caller, name: str, role: str, description: str, tools: Ite
         task: structs.replace(_as_reader(call, reader) if call.writes else call, node=name)
         for task, call in own.calls.items()
     }
-    if nodes := caller.run.control.nodes:  # so that a message or a hold may name it
-        nodes.add(name)
     return Seat(
         name=name,
         role=role,

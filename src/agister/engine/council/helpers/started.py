@@ -29,9 +29,11 @@ class Started:
         self.told: set[str] = set()  # those whose result the caller has had
         self._caller = caller
 
-    def start(self, name: str, work: Work) -> None:
-        if name not in self.tasks:
-            self.tasks[name] = asyncio.create_task(self._run(name, work))
+    def start(self, name: str, work: Work) -> asyncio.Task[Outcome]:
+        if nodes := self._caller.run.control.nodes:  # so that a message or a hold may name it
+            nodes.add(name)
+        self.tasks[name] = asyncio.create_task(self._run(name, work))
+        return self.tasks[name]
 
     async def _run(self, name: str, work: Work) -> Outcome:
         caller = self._caller

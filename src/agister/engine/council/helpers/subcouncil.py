@@ -8,7 +8,7 @@ from msgspec import Meta, Struct, structs
 
 from agister.common.errors import RunError
 from agister.common.text import shorten
-from agister.engine.council.helpers.helper import MAX_RESULT
+from agister.engine.council.helpers.helper import MAX_RESULT, shown_citations
 from agister.engine.council.helpers.seats import seat_like
 from agister.engine.council.helpers.started import started_by
 from agister.engine.council.members import ABSENCES, MemberCaller
@@ -22,6 +22,7 @@ from agister.plan.council_tools import DEBATE, default_tools
 from agister.plan.documents.council import MAX_LENGTHS
 from agister.plan.model import CouncilStep
 from agister.record import events
+from agister.record.citations import all_citations
 from agister.record.council import Council, Move
 
 N = TypeVar("N", int, float)
@@ -57,8 +58,6 @@ async def call_subcouncil(caller: Caller, asked: Subcouncil) -> ToolResult:
 def start_subcouncil(caller: Caller, move: Move) -> None:
     (name,), asked = move.result["started"], msgspec.convert(move.result["asked"], Subcouncil)
     caller.members.family.subcouncils += 1
-    if nodes := caller.run.control.nodes:
-        nodes.add(name)
     started_by(caller).start(name, partial(_run, caller, _step(caller, name, asked), asked.task))
 
 
@@ -141,6 +140,8 @@ async def _sit(
         parent=caller.council.step,
         linked=caller.council.linked,
     )
+    if nodes := host.run.control.nodes:
+        nodes.update(seat.name for seat in step.seats)
     host.run.recorder.emit(events.CouncilSeated(council), name)
     subject = parent.subject | {"topic": topic, "description": "" if task == topic else task}
     timeout = _if_lower(own.timeout, outer.timeout)
@@ -150,4 +151,6 @@ async def _sit(
         inner = frame._replace(limits=limits, sessions={})
         await run_phases(MemberCaller(host, step, council, inner, subject, parent))
     told: dict[str, Any] = {"name": step.node, "status": "completed", "signed": council.signed}
+    if citations := all_citations(council):
+        told["citations"] = shown_citations(citations)
     return Outcome(told | {"result": shorten(council.drafts[-1].text, MAX_RESULT)})

@@ -1,0 +1,107 @@
+"""Where a coding council's writers work: in forks or in turn, and in a sandbox."""
+
+import shutil
+
+import pytest
+
+from support.councils import council_of, made, result, said, seat, sent, spawn, step
+
+pytestmark = pytest.mark.slow
+
+
+def writes(**files):
+    return result() | {"write": {f"{name}.txt": text for name, text in files.items()}}
+
+
+def coding(box, steps, scenes, check="true", **council):
+    """Seat one writer, who has these steps, and nothing to wait for in any."""
+    plan = {"c/plan/ana": said(steps=[step(name, "ana") for name in steps])}
+    seat(box, plan | scenes, names=["ana"], mode="coding", **council)
+    box.settings({"verifies/repo.yaml": {"command": check}})
+
+
+def warnings(done):
+    return [event["message"] for event in done.events("WARNING")]
+
+
+def test_writers_work_in_forks_and_mend_a_conflict_and_a_check_that_fails_together(box):
+    scenes = {
+        "c/execute/a/ana": [
+            writes(a="A\n", both="A\n") | {"answer": result(spawn("scout"))["answer"]},
+            result(),
+        ],
+        "c/execute/b/ana": writes(both="B\n"),
+        "c/execute/c/ana": writes(c="C\n"),
+        "c/execute/b/2/ana": writes(both="A\nB\n"),
+        "c/execute/c/2/ana": writes(glue="x"),
+    }
+    check = "test ! -e a.txt || test ! -e c.txt || test -e glue.txt"
+    coding(box, "abc", scenes, check, sandbox=False, guardrails={"max_calls": 6})
+
+    stopped = box.run(code=2)
+    done = box.cli("runs", "resume", stopped.id, "--max-calls", 20, "--json")
+    again = box.cli("run", "--reuse", done.id, "--json")
+
+    assert made(stopped).isdisjoint(made(done))
+    assert made(again) == set()
+    box.cli("run", "--reuse", again.id, "--dry-run")
+    assert done.json["files_changed"] == ["a.txt", "both.txt", "c.txt", "glue.txt"]
+    assert (box.repo / "both.txt").read_text() == "A\nB\n"
+    assert [done.calls[f"c/execute/{name}/ana"]["workspace"] for name in "abc"] == [
+        f"c/execute/{name}" for name in "abc"
+    ]
+    assert "+B" in sent(done, "c/execute/b/2/ana")
+    assert "+B" in (done.folder / "patches/c/execute/b/_fork.patch").read_text()
+    conflict, together = warnings(stopped)
+    assert "conflict with others in both.txt" in conflict
+    assert "fail the check together" in together
+    scout, writer = done.calls["c/execute/a/ana/scout"], done.calls["c/execute/a/ana"]
+    assert (scout["writes"], scout["content"]["after"]) == (False, writer["content"]["before"])
+    assert {task["status"] for task in council_of(done)["tasks"]} == {"completed"}
+    assert not list(box.home.glob("forks/*/*/*"))
+    box.cli("runs", "verify", done.id)
+
+
+@pytest.mark.parametrize(
+    ("goals", "why"),
+    [({}, "does not pass in a new fork"), ({"setup": "false"}, "no fork can be used")],
+)
+def test_writers_take_turns_where_a_fork_is_of_no_use(box, goals, why):
+    box.commit({".gitignore": "built\n"})
+    box.files({"built": ""})
+    scenes = {"c/execute/a/ana": writes(a="A"), "c/execute/b/ana": writes(b="B")}
+    coding(box, "ab", scenes, "test -e built", guardrails={"max_calls": 2})
+    box.settings({"goals.yaml": goals})
+    box.env["AGISTER_SANDBOX_TOOL"] = str(box.repo / "missing" / "bwrap")
+
+    stopped = box.run(code=2)
+    box.settings({"goals.yaml": {"copy": ["built"]}})
+    done = box.cli("runs", "resume", stopped.id, "--max-calls", 20, "--json")
+
+    unconfined, in_turn = warnings(stopped)
+    assert "runs without a sandbox" in unconfined
+    assert why in in_turn
+    assert {done.calls[f"c/execute/{name}/ana"]["workspace"] for name in "ab"} == {None}
+    assert done.json["files_changed"] == ["a.txt", "b.txt"]
+
+
+@pytest.mark.skipif(not shutil.which("bwrap"), reason="needs bubblewrap")
+def test_a_writer_has_a_sandbox_unless_it_is_turned_off_and_the_check_is_as_before(box):
+    hook = box.repo / ".git/hooks/planted"
+    scenes = {
+        "c/execute/a/ana": result() | {"write": {".git/hooks/planted": "x"}},
+        "c/execute/b/ana": writes(b="B"),
+    }
+    check, in_turn = 'touch "$NOTES/checked"', {"max_parallel_agents": 1}
+    coding(box, "ab", scenes, check, guardrails=in_turn)
+
+    done = box.run()
+
+    assert not hook.exists()
+    assert (box.notes / "checked").exists()
+    assert [task["status"] for task in council_of(done)["tasks"]] == ["absent", "completed"]
+    assert done.calls["c/execute/b/ana"]["plan"]["enforced"]
+    assert any("`sandbox: false`" in each for each in warnings(done))
+    coding(box, "a", scenes, check, sandbox=False)
+    assert warnings(box.run("--allow-dirty")) == []
+    assert hook.exists()
