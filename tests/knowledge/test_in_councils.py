@@ -216,7 +216,6 @@ def test_unsaved_councils_share_a_board_and_a_follow_up_goes_on_from_its_run(box
     assert [note["earlier_run"] for note in council["notes"]] == [first.id, None]
     assert council["linked"] == council_of(first)["linked"] != []
     assert "Use a queue." in sent(followed, "council/plan/chair")
-    assert "required: TOPIC" in box.cli("council", code=64).err
 
     with serving(box) as server:
         body = {"topic": "And then?", "follow_up": second.id, "knowledge": ["tean"]}

@@ -17,7 +17,7 @@ from agister.record.request import Request
 
 
 def add_arguments(parser: Parser) -> None:
-    parser.value("topic", "TOPIC", "what to work on, in at most 500 characters", nargs="?")
+    parser.value("topic", "TOPIC", "what to work on, in at most 500 characters")
     parser.value("--description", "TEXT", "the goal, constraints and context")
     parser.many("--file", "PATH", "a text document to consider; repeat for more", "file")
     parser.value("--mode", "MODE", "general, chat, research or coding; it sets the permissions")
@@ -29,8 +29,7 @@ def add_arguments(parser: Parser) -> None:
     parser.value("--depth", "DEPTH", "the report's length: brief, standard or extensive")
     parser.many("--output", "FORMAT", "also export as txt, html, latex, json, pdf or docx")
     parser.many("--knowledge", "BASE", "a knowledge base to search first; repeat for more")
-    about = "go on from this run's council and text; its topic is the default"
-    parser.value("--follow-up", "RUN", about, "run")
+    parser.value("--follow-up", "RUN", "go on from this run's council and text", "run")
     parser.add_dir("work in the worktree that holds DIR")
     parser.add_result_flags()
     parser.value("--timeout", "DURATION", "stop after this long, such as 90s or 1h30m")
@@ -42,7 +41,6 @@ def add_arguments(parser: Parser) -> None:
     parser.flag("--allow-dirty", help="in coding mode, start from uncommitted changes")
     parser.flag("--sandbox", help="run every agent, command and check in a sandbox")
     parser.add_label_flags()
-    parser.set_defaults(refuse_usage=parser.error)
 
 
 def run(args: Arguments) -> int:
@@ -90,8 +88,6 @@ def _builder(args: Arguments) -> Callable[..., Request]:
         from agister.operations.follow_up.request import follow_up_request
 
         return partial(follow_up_request, run_of(args, args.follow_up))
-    if args.topic is None:
-        args.refuse_usage("the following arguments are required: TOPIC")
     return council_request
 
 

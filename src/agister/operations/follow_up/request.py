@@ -16,7 +16,7 @@ from agister.record.run_folder import RunFolder
 
 
 def follow_up_request(
-    earlier: RunFolder, home: Path, directory: Path, topic: str | None, **asked: Any
+    earlier: RunFolder, home: Path, directory: Path, topic: str, **asked: Any
 ) -> Request:
     """Take the options of `council_request`. What they leave open is as in the earlier run."""
     council, was = _followed(earlier.record), original_request(earlier)
@@ -37,7 +37,6 @@ def follow_up_request(
     text = deliverable(council, scrubber_of(was))
     documents = {"What the council delivered in the run that this one follows up": text}
     asked["documents"] = documents | asked.get("documents", {})
-    topic = council.topic if topic is None else topic
     request = council_request(home, directory, topic, **same | asked)
     linked = [*request.guardrails.get("knowledge", ()), *_still_there(home, council)]
     request.guardrails = was.guardrails | request.guardrails

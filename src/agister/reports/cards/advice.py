@@ -190,8 +190,8 @@ class _Adviser:
         yield from self.patch()
         if self.is_apart:
             yield Suggestion("Apply that to the worktree", self.commands.apply())
-        if council_to_follow(self.record):
-            command = self.commands.here("council", "--follow-up", self.commands.name)
+        if council := council_to_follow(self.record):
+            command = self.commands.follow_up(council.topic)
             yield Suggestion("Have the council follow it up, at a new run's cost", command)
         yield self.show()
         yield Suggestion(

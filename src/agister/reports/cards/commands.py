@@ -65,6 +65,12 @@ class Commands:
         """Write a command that reads settings as the run did, from its directory."""
         return agister(self.home, *words, *option("--dir", self.directory))
 
+    def follow_up(self, topic: str) -> str:
+        """Write `council --follow-up`, with the same topic unless that is unfit to show."""
+        if topic.startswith("-") or not _is_plain([topic]):
+            topic = "Follow up on the earlier conclusion"
+        return self.here("council", topic, "--follow-up", self.name)
+
     def git(self, *words: str) -> str:
         """Write a command for the checkout in which the run stopped, or "" if that is gone."""
         if self.fork_path and not Path(self.fork_path).is_dir():
