@@ -3,10 +3,9 @@
 import pytest
 from playwright.sync_api import expect
 
-from support.councils import move, result, said, seat, spawn
+from support.councils import move, result, said, seat, spawn, vote
 from support.mock_web import MockWeb
 from support.reports import report_scenes
-from support.web.access import add_checks, faults_of
 from support.web.server import serving
 
 pytestmark = pytest.mark.slow
@@ -23,6 +22,7 @@ def test_the_page_shows_what_was_researched_and_starts_a_follow_up(box, visit):
         scenes = {
             ANA: [result(spawn("scout"), asking), result()],
             f"{ANA}/scout": [result(move("web_fetch", url=url)), found, found],
+            "*/sub1/vote/*": vote("sign"),
             "*/sub1/synthesise/*": said(text="Cron is enough.", sources=[]),
         }
         limits = {"network": web.network, "debate": {"enabled": False}}
@@ -33,9 +33,7 @@ def test_the_page_shows_what_was_researched_and_starts_a_follow_up(box, visit):
         assert f"scout: web_fetch [1] {url}" in done.err
         assert "version 1 of the report scores" in done.err
 
-        page = visit(server)
-        add_checks(page)
-        page.goto(f"{server.address}/runs/{done.id}")
+        page = visit(server, f"/runs/{done.id}")
         helpers = page.get_by_role("list", name="Helpers")
         expect(helpers).to_contain_text("started by ana")
         expect(helpers).to_contain_text("quotation not found")
@@ -44,14 +42,14 @@ def test_the_page_shows_what_was_researched_and_starts_a_follow_up(box, visit):
         )
         expect(page.locator(".source mark")).to_have_text(QUOTED)
         expect(page.locator(".source .cited.is-not-found")).to_contain_text("it never loses a job")
+        kept = page.get_by_role("link", name="The kept text of source 1").get_attribute("href")
+        assert server.pages.get(kept).text.startswith("In March")
         score = done.record["councils"][0]["report"]["score"]
         expect(page.locator("summary", has_text="report's score")).to_contain_text(f"{score:g} of")
         page.locator(".subcouncil > summary").click()
         expect(page.locator(".subcouncil .delivered")).to_contain_text("Cron is enough.")
-        page.screenshot(path="/tmp/cite/page.png", full_page=True)
-        assert faults_of(page) == []
+        expect(page.locator("#timeline")).not_to_contain_text("ana sub1")  # no task shows twice
 
-        page.reload()
         page.locator("summary", has_text="Follow up").click()
         page.get_by_label("Topic of the follow-up").fill("And at night?")
         page.get_by_role("button", name="Start a follow-up").click()

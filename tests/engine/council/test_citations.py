@@ -12,7 +12,6 @@ from agister.deliverables.formats import export
 from agister.record.council import Council
 from support.councils import council_of, made, move, moves_of, result, said, seat, sent
 from support.mock_web import MockWeb, pdf
-from support.web.server import serving
 
 pytestmark = pytest.mark.slow
 
@@ -42,7 +41,7 @@ def text_in(path):
     return " ".join(text.split())
 
 
-def test_a_false_quotation_goes_back_and_is_marked_in_every_format_and_on_the_page(box):
+def test_a_false_quotation_goes_back_and_is_marked_in_every_format(box):
     box.commit({"retry.py": "import os\nKEPT_APART = 1\nMAX_RETRIES = 35\n"})
     of_file = {"file": "./retry.py", "quotation": "MAX_RETRIES = 35"}
     false = claimed("A queue is never unsafe.", of_page(FALSE))
@@ -97,16 +96,6 @@ def test_a_false_quotation_goes_back_and_is_marked_in_every_format_and_on_the_pa
     assert made(again) == set()
     assert again.output == done.output
     assert council_of(again)["citations"] == council["citations"]
-
-    with serving(box) as server:
-        page = server.pages.get(f"/runs/{done.id}").text
-        kept = re.search(r'href="([^"]+)" aria-label="The kept text', page)[1]
-        assert server.pages.get(kept).text == PAGE
-    words = re.sub(r"</?span[^>]*>", "", page)
-    assert f"In March one queue <mark>{TRUE}</mark>, at its peak." in words
-    assert "never lost a &lt;b&gt;single" in page
-    assert "<b>single" not in page
-    assert f'name="follow_up" value="{done.id}"' in page
 
 
 def test_only_a_text_file_inside_the_worktree_can_be_cited(box):

@@ -188,9 +188,10 @@ class Tree:
     def _parent_named(self, name: str, time: str) -> StepNode:
         """Find or make a step's parent. A council's task, such as `stance/2`, is one node."""
         if name not in self.nodes:
-            for council in self._councils:
+            for council in reversed(self._councils):  # a sub-council comes after its parent
                 if name.startswith(f"{council.name}/"):
                     self._add_node(name, "task", time, council)
+                    break
         return self._node(name, "item", time)
 
     def _add_node(self, name: str, kind: str, time: str, parent: StepNode) -> None:
