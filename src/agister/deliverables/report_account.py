@@ -13,8 +13,10 @@ def score_line(council: Council) -> str:
     line = " Some of the report's stages fell back: see the account." if report.fallbacks else ""
     if report.score is None:
         return line
-    outcome = "passed" if report.passed else "did not pass"
     mark = council.guardrails.pass_score
+    outcome = "passed" if report.passed else "did not pass"
+    if report.score >= mark and not report.passed:
+        outcome += ", as it has errors" if _kept(report).errors else ", as nobody reviewed it"
     return f" The report scored {report.score:g} of 100, and {outcome} (pass mark {mark}).{line}"
 
 
@@ -27,11 +29,15 @@ def report_account(report: Report | None) -> Iterator[Block]:
         header = ("Version", "Words", "Checks", "Reviewer", "Score", "Outcome")
         rows = [header, *map(_row, report.rounds)]
         yield Table([[[plain(cell)] for cell in row] for row in rows])
-        kept = next(each for each in reversed(report.rounds) if not each.rolled_back)
+        kept = _kept(report)
         facts += [f"Error that remains: {text}." for text in kept.errors]
         facts += [f"Warning that remains: {text}." for text in kept.warnings]
     if facts:
         yield Items([[Paragraph([plain(fact)])] for fact in facts])
+
+
+def _kept(report: Report) -> ReportRound:
+    return next(each for each in reversed(report.rounds) if not each.rolled_back)
 
 
 def _row(version: ReportRound) -> tuple[str, ...]:

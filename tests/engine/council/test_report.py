@@ -2,6 +2,7 @@
 
 import pytest
 
+from support.control import kill, resume
 from support.councils import council_of, made, move, result, said, seat, sent, vote
 from support.reports import outline, prose, report_scenes, review, revision
 
@@ -57,6 +58,46 @@ def test_a_report_is_revised_for_errors_and_objections_and_a_worse_revision_is_r
     assert (made(again), again.output) == (set(), done.output)
 
 
+def seat_with_a_source(box, scenes=None):
+    """Seat two who report on a file. One saves a dataset from it, and one misquotes it."""
+    (box.repo / "load.md").write_text("The fast queue took 420 jobs in the trial.\n")
+    box.git("add", "load.md")
+    box.git("commit", "-m", "Add the trial")
+    true = {"source": None, "file": "load.md", "quotation": "The fast queue took 420 jobs"}
+    table = {"title": "Jobs", "columns": ["Queue", "Jobs"], "sources": [1]}
+    saving = said(text="Wait.", moves=[move("save_dataset", **table, rows=[["Fast", 420]])])
+    false = said(
+        text=f"{prose(250, 'second')} “The fast queue never lost a single job” [1]",
+        citations=[true | {"quotation": "The fast queue never lost a single job"}],
+    )
+    usual = {
+        "c/execute/*": result(citations=[true]),
+        "c/section/1/*": [saving, said(text=f"{prose(250)}\n\n{{{{table:D1}}}}")],
+        "c/section/2/*": [false] * 3,
+        "c/revise/*": revision({2: f"{prose(250, 'second')} It took 420 jobs [1]."}),
+    }
+    scenes = report_scenes("ana", "ben", usual | (scenes or {}))
+    seat(box, scenes, names=["ana", "ben"], guardrails=QUIET, **BRIEF)
+
+
+def test_a_false_quotation_is_an_error_until_revised_and_a_kill_changes_nothing(box):
+    seat_with_a_source(box)
+    whole = box.run()
+    council = council_of(whole)
+    first, second = council["report"]["rounds"]
+    assert (first["score"] > 85, first["passed"], second["passed"]) == (True, False, True)
+    assert first["errors"] == [
+        "the quotation 'The fast queue never lost a single job' of section 2 is not in its source"
+    ]
+    assert (second["validator"], council["datasets"][0]["unsourced"]) == (100, [])
+
+    kill(box, "STEP_ENDED c/review/1/ben")
+    done = resume(box)
+    assert made(done) == {"c/revise/2/ana", "c/review/2/ben", "c/vote/1/ben"}
+    for part in "report", "drafts", "datasets":
+        assert council_of(done)[part] == council[part]
+
+
 def test_stages_that_nobody_answers_fall_back_and_a_resume_keeps_their_course(box):
     down = {"error": "auth"}
     scenes = {"c/section/1/ben": down, "c/section/2/*": down, "c/summary/*": down}
@@ -66,7 +107,7 @@ def test_stages_that_nobody_answers_fall_back_and_a_resume_keeps_their_course(bo
     seat(box, report_scenes("ben", "cy", scenes), guardrails=guardrails, **BRIEF)
     poor = box.run(code=2)
     assert "first steady" in box.cli("runs", "render", poor.id).out
-    done = box.cli("runs", "resume", poor.id, "--json", "--max-cost", "9")
+    done = resume(box, "--max-cost", "9")
     assert made(done) == {"c/vote/1/cy"}
     report = council_of(done)["report"]
     assert report["fallbacks"] == [
@@ -102,7 +143,7 @@ def test_a_run_that_must_stop_anyway_gives_the_whole_report_when_resumed(box):
     guardrails = QUIET | {"max_calls": 4}
     seat(box, report_scenes("ana", "ben"), names=["ana", "ben"], guardrails=guardrails, **BRIEF)
     short = box.run(code=2)
-    done = box.cli("runs", "resume", short.id, "--json", "--max-calls", "20")
+    done = resume(box, "--max-calls", "20")
     report = council_of(done)["report"]
     assert (report["score"], report["fallbacks"]) == (96, [])
     assert made(done).isdisjoint(made(short))
