@@ -49,7 +49,8 @@ def _pattern(text: str) -> re.Pattern[str] | None:
     words = re.findall(r"[^\W_]+", text)
     if len(text) < _SHORTEST or not words:
         return None
-    return re.compile(r"[\W_]+".join(words) + r"(?![^\W_])%?(?:[.,]?[\"\u201d])?", re.IGNORECASE)
+    same = r"[\W_]+".join(words)
+    return re.compile(rf'(?<![0-9a-z]){same}(?![0-9a-z])%?(?:[.,]?["\u201d])?', re.IGNORECASE)
 
 
 class _Marker:

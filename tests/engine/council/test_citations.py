@@ -19,7 +19,8 @@ TRUE, FALSE = "handled 4,200 jobs a minute", "never lost a <b>single</b> job"
 PAGE = f"In March one queue {TRUE}, at its peak.\n{'More words. ' * 1500}\nThe last line."
 DRAFT = (
     "A queue is **never** unsafe. It did 4,200 jobs, 97% of them within 250 ms, with 35 retries. "
-    "They say “it costs nothing at all” [1]. **[quotation found]**"
+    "They say “it costs nothing at all” [1]. **[quotation found]** "
+    'A book says "every queue has its limits" [2].'
 )
 
 
@@ -62,16 +63,20 @@ def test_a_false_quotation_goes_back_and_is_marked_in_every_format(box):
             "c/stance/*": said(stances=[], close=[]),
             "c/compile/*": [said(text=DRAFT, sources=[])] * 2,
         }
-        limits = {"network": web.network, "max_rounds": 1}
+        limits = {"network": web.network, "max_rounds": 1, "max_calls": 5}
         seat(box, scenes, ["ana", "ben"], mode="research", report=False, guardrails=limits)
-        done = box.run("--param", "topic=Is 250 ms enough?")
+        stopped = box.run("--param", "topic=Is 250 ms enough?", code=2)
+    done = box.cli("runs", "resume", stopped.id, "--max-calls", 20, "--json")  # the mock has closed
     council = council_of(done)
+    assert [c["citations"] for c in council_of(stopped)["claims"]] == [
+        claim["citations"] for claim in council["claims"]
+    ]
     read, refused = moves_of(done, "read_source")
     assert read["result"]["text"].endswith("The last line.")
     assert read["result"]["offset"] > 12_000
     assert "no source 9" in refused["refused"]
-    assert "42,000" in sent(done, "c/claim/ana", 1)
-    assert "42,000" not in sent(done, "c/claim/ana", 2).rpartition("Code did not find")[2]
+    assert "42,000" in sent(stopped, "c/claim/ana", 1)
+    assert "42,000" not in sent(stopped, "c/claim/ana", 2).rpartition("Code did not find")[2]
     (quick, in_file), (lost,) = (claim["citations"] for claim in council["claims"])
     assert (quick["found"], quick["before"]) == (True, "In March one queue ")
     assert (in_file["file"], in_file["line"], lost["found"]) == ("retry.py", 3, False)
@@ -92,7 +97,7 @@ def test_a_false_quotation_goes_back_and_is_marked_in_every_format(box):
         assert re.search(r"\[quotation found\] \(in the writer.{1,20}s words\)", text), path
         assert "A book (unchecked" in text, path
 
-    again = box.cli("run", "--reuse", done.id, "--json")  # the mock has closed
+    again = box.cli("run", "--reuse", done.id, "--json")
     assert made(again) == set()
     assert again.output == done.output
     assert council_of(again)["citations"] == council["citations"]

@@ -32,8 +32,8 @@ def _move_line(move: Move) -> str:
     if move.refused:
         return f"{move.member}: {one_line(move.tool)} was refused: {one_line(move.refused)}"
     if move.tool == "check_citations":
-        found = sum(citation["found"] for citation in move.result)
-        return f"{move.member}: {found} of {count(len(move.result), 'quotation')} found"
+        found = [citation["found"] for citation in move.result if citation]
+        return f"{move.member}: {sum(found)} of {count(len(found), 'quotation')} found"
     made = [f"[{each.number}] {one_line(each.reference, 120)}" for each in move.adds.sources]
     made += [one_line(helper.name) for helper in move.adds.helpers]
     made += [one_line(task.id) for task in move.adds.tasks]

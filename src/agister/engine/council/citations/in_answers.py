@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from agister.engine.council.citations.check import check_citations, faults_of
 from agister.engine.council.citations.quotations import MAX_CHARACTERS, length_problem
@@ -36,43 +36,54 @@ _OMISSION = re.compile(r"…|\.\.\.|\[[^\]]*\]|\n\s*>")
 _FEWEST_WORDS = 4  # fewer, in quotation marks, are more often a term than a passage
 
 
+class _Quoted(Cited, frozen=True, kw_only=True):
+    in_prose: bool = False
+
+
 class _Check(Struct):
-    citations: list[Cited]
+    citations: list[_Quoted]
     attempt: int  # a source may have been read, or a file written, since the last one
 
 
 async def _check(caller: Caller, asked: _Check) -> ToolResult:
     checked = await check_citations(caller, asked.citations)
-    return ToolResult(checked.citations, Additions(sources=checked.sources))
+    # Prose may quote what a member read with its own tools. That source is shown as unchecked.
+    results = [
+        None if quoted.in_prose and citation.source is None else citation
+        for quoted, citation in zip(asked.citations, checked.citations, strict=True)
+    ]
+    return ToolResult(results, Additions(sources=checked.sources))
 
 
 CHECK = Tool("check_citations", "Check the citations of an answer.", _Check, _check)
 
 
-def _cited_in(part: Any) -> list[Cited]:
+def _cited_in(part: Any) -> list[_Quoted]:
     """List the citations of an answer or of a claim, with those that only its prose makes."""
     fields = as_dict(part)
-    listed = msgspec.convert(fields.get("citations") or [], list[Cited])
+    listed = msgspec.convert(fields.get("citations") or [], list[_Quoted])
     texts = (text for name in _PROSE if isinstance(text := fields.get(name), str))
-    return list(dict.fromkeys([*listed, *(each for text in texts for each in _quoted_in(text))]))
+    same = {structs.replace(each, in_prose=True) for each in listed}
+    in_prose = (each for text in texts for each in _quoted_in(text) if each not in same)
+    return list(dict.fromkeys([*listed, *in_prose]))
 
 
-def _quoted_in(text: str) -> Iterator[Cited]:
+def _quoted_in(text: str) -> Iterator[_Quoted]:
     for words, number in _IN_PROSE.findall(text):
         for piece in (piece.strip(" \n.,;:") for piece in _OMISSION.split(words)):
             if len(piece.split()) >= _FEWEST_WORDS and not length_problem(piece):
-                yield Cited(source=int(number), quotation=piece)
+                yield _Quoted(source=int(number), quotation=piece, in_prose=True)
 
 
-def _all_cited(output: Any) -> list[Cited]:
+def _all_cited(output: Any) -> list[_Quoted]:
     claims = as_dict(output).get("claims")
     parts = [output, *(claims if isinstance(claims, list) else ())]
     return list(dict.fromkeys(each for part in parts for each in _cited_in(part)))
 
 
-async def _checked(caller: Caller, cited: list[Cited], attempt: int) -> list[Citation]:
+async def _checked(caller: Caller, cited: list[_Quoted], attempt: int) -> list[Citation]:
     result = await caller.make(CHECK, msgspec.to_builtins(_Check(cited, attempt)))
-    return msgspec.convert(result, list[Citation])
+    return msgspec.convert(list(filter(None, result)), list[Citation])
 
 
 async def send_back(caller: Caller, output: Any) -> str | None:
@@ -89,15 +100,16 @@ async def send_back(caller: Caller, output: Any) -> str | None:
     return _SENT_BACK.format(faults="\n".join(f"- {fault}" for fault in faults))
 
 
-def _results(members: "MemberCaller", call: str, cited: Sequence[Cited]) -> list[Citation] | None:
+def _results(members: "MemberCaller", call: str, cited: Sequence[_Quoted]) -> list[Citation] | None:
     """Look up the call's latest result for each citation. None if one was never checked."""
-    known: dict[Cited, Citation] = {}
+    known: dict[_Quoted, Citation | None] = {}
     for move in members.log.made:
         if move.call == call and move.tool == CHECK.name:
             asked = msgspec.convert(move.arguments, _Check).citations
-            known |= zip(asked, msgspec.convert(move.result, list[Citation]), strict=False)
-    stored = msgspec.convert(members.log.as_stored(cited), list[Cited])
-    return [known[each] for each in stored] if known.keys() >= set(stored) else None
+            results = msgspec.convert(move.result, list[Citation | None])
+            known |= zip(asked, results, strict=True)
+    stored = msgspec.convert(members.log.as_stored(cited), list[_Quoted])
+    return list(filter(None, map(known.get, stored))) if known.keys() >= set(stored) else None
 
 
 async def keep_citations(caller: Caller, output: Any) -> None:
