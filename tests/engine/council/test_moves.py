@@ -23,6 +23,7 @@ from support.councils import (
     stances,
     step,
 )
+from support.mock_web import MockWeb
 
 slow = pytest.mark.slow
 SCHEMAS = Path(agister.__file__).parent / "defaults/schemas"
@@ -175,7 +176,7 @@ def test_bad_moves_get_reasons_and_moves_and_turns_are_bounded(box):
     seat_in_step(box, scenes, guardrails=QUIET)
     done = box.run(env={"MY_TOKEN": secret})
     reasons = [reply["refused"] for reply in replies(done, "c/execute/bad/ana", 1)[1:]]
-    wanted = ("no tool 'claim'", "not JSON", "JSON object", "`txt`", "empty", "cycle", "")
+    wanted = ("no tool 'claim'", "not JSON", "JSON object", "`txt`", "empty", "cycle", "unknown field")
     assert all(text in reason for text, reason in zip(wanted, reasons, strict=True)), reasons
     assert "no room for its last 1 move" in replies(done, "c/execute/flood/ana", 1)[-1]["refused"]
     assert "at most 60 moves" in replies(done, "c/execute/flood/ana", 4)[0]["refused"]
@@ -208,3 +209,24 @@ def test_every_task_still_has_a_strict_schema():
         assert {"moves", "citations"} <= set(
             strict(extended(json.loads(path.read_text())))["required"]
         )
+
+
+@slow
+def test_a_reuse_fetches_a_damaged_source_again_under_its_number(box):
+    with MockWeb() as web:
+        fetches = [move("web_fetch", url=web.serve(f"/{n}", f"Page {n}.")) for n in (1, 2)]
+        scenes = {"c/execute/*": [result(*fetches), result()]}
+        guardrails = {"network": web.network, **QUIET}
+        seat(box, scenes, ["ana"], mode="research", report=False, guardrails=guardrails)
+        done = box.run()
+        assert " 0 would run" in box.cli("run", "--reuse", done.id, "--dry-run").out
+        (done.folder / council_of(done)["sources"][1]["text"]).write_text("Forged.")
+        assert " 1 would run" in box.cli("run", "--reuse", done.id, "--dry-run").out
+        again = reuse(box, done)
+    assert (made(again), web.hits("/2")) == ({"c/execute/look/ana"}, 2)
+    texts = {
+        s["number"]: (again.folder / s["text"]).read_text() for s in council_of(again)["sources"]
+    }
+    assert texts == {1: "Page 1.", 2: "Page 2."}
+    box.cli("runs", "export", again.id, "--to", box.root, "--redact")
+    box.cli("runs", "verify", box.root / again.id)
