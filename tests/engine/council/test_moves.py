@@ -2,12 +2,24 @@
 
 import json
 import shlex
+from itertools import permutations
 from pathlib import Path
 
 import pytest
 
 import agister
+from agister.engine.council.moves.additions import Applier
 from agister.engine.council.moves.schema import extended
+from agister.record.council import (
+    Additions,
+    Answer,
+    Challenge,
+    Claim,
+    Council,
+    Guardrails,
+    Move,
+    Note,
+)
 from agister.runtimes.schemas import strict
 from support.councils import (
     claims,
@@ -176,7 +188,15 @@ def test_bad_moves_get_reasons_and_moves_and_turns_are_bounded(box):
     seat_in_step(box, scenes, guardrails=QUIET)
     done = box.run(env={"MY_TOKEN": secret})
     reasons = [reply["refused"] for reply in replies(done, "c/execute/bad/ana", 1)[1:]]
-    wanted = ("no tool 'claim'", "not JSON", "JSON object", "`txt`", "empty", "cycle", "unknown field")
+    wanted = (
+        "no tool 'claim'",
+        "not JSON",
+        "JSON object",
+        "`txt`",
+        "empty",
+        "cycle",
+        "unknown field",
+    )
     assert all(text in reason for text, reason in zip(wanted, reasons, strict=True)), reasons
     assert "no room for its last 1 move" in replies(done, "c/execute/flood/ana", 1)[-1]["refused"]
     assert "at most 60 moves" in replies(done, "c/execute/flood/ana", 4)[0]["refused"]
@@ -230,3 +250,35 @@ def test_a_reuse_fetches_a_damaged_source_again_under_its_number(box):
     assert texts == {1: "Page 1.", 2: "Page 2."}
     box.cli("runs", "export", again.id, "--to", box.root, "--redact")
     box.cli("runs", "verify", box.root / again.id)
+
+
+def test_the_order_in_which_calls_are_put_back_makes_no_difference():
+    def doubt(number):
+        return Additions(challenges={"C1": Challenge(id=f"X{number}", member="ben", text="No.")})
+
+    def revise(number, text):
+        return Additions(answers=[Answer(challenge=f"X{number}", answer="revise", text=text)])
+
+    notes = [Additions(notes=[Note(member="ana", text=text)]) for text in "xy"]
+    claim = Additions(claims=[Claim(id="C1", member="ana", text="One.")])
+    made_by = [
+        *(("a", claim), ("b", doubt(1)), ("c", notes[0]), ("d", doubt(2))),
+        *(("c", revise(2, "Two.")), ("a", revise(1, "Three.")), ("b", notes[1])),
+    ]
+    moves = [
+        Move(number=number, call=call, member="", tool="", arguments={}, adds=adds)
+        for number, (call, adds) in enumerate(made_by, 1)
+    ]
+    for order in permutations("abcd"):
+        seated = {"step": "c", "name": None, "topic": "", "mode": "general", "chair": "ana"}
+        council = Council(**seated, guardrails=Guardrails(), members=[])
+        applier = Applier(council)
+        for each in sorted(moves, key=lambda each: order.index(each.call)):
+            applier.apply(each)
+        (claimed,) = council.claims
+        assert [*claimed.earlier_texts, claimed.text] == ["One.", "Two.", "Three."]
+        assert [(x.id, x.answer) for x in claimed.challenges] == [
+            ("X1", "revise"),
+            ("X2", "revise"),
+        ]
+        assert [note.text for note in council.notes] == ["x", "y"]
