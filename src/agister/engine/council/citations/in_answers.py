@@ -5,7 +5,7 @@ Each check is a move, so a resume or a reuse has the same results, whatever a fi
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
 from msgspec import Struct, structs
@@ -13,12 +13,10 @@ from msgspec import Struct, structs
 from agister.engine.council.citations.check import check_citations, faults_of
 from agister.engine.council.citations.quotations import MAX_CHARACTERS, length_problem
 from agister.engine.council.citations.schema import Cited
+from agister.engine.council.moves.log import MoveLog
 from agister.engine.council.tools.tool import Caller, Tool, ToolResult
 from agister.record.council import Additions, Citation, Claim, Council
 from agister.runtimes.coerce import as_dict
-
-if TYPE_CHECKING:
-    from agister.engine.council.members import MemberCaller
 
 MAX_RETURNS = 2
 _SENT_BACK = (
@@ -100,24 +98,24 @@ async def send_back(caller: Caller, output: Any) -> str | None:
     return _SENT_BACK.format(faults="\n".join(f"- {fault}" for fault in faults))
 
 
-def _results(members: "MemberCaller", call: str, cited: Sequence[_Quoted]) -> list[Citation] | None:
+def _results(log: MoveLog, call: str, cited: Sequence[_Quoted]) -> list[Citation] | None:
     """Look up the call's latest result for each citation. None if one was never checked."""
     known: dict[_Quoted, Citation | None] = {}
-    for move in members.log.made:
+    for move in log.made:
         if move.call == call and move.tool == CHECK.name:
             asked = msgspec.convert(move.arguments, _Check).citations
             results = msgspec.convert(move.result, list[Citation | None])
             known |= zip(asked, results, strict=True)
-    stored = msgspec.convert(members.log.as_stored(cited), list[_Quoted])
+    stored = msgspec.convert(log.as_stored(cited), list[_Quoted])
     return list(filter(None, map(known.get, stored))) if known.keys() >= set(stored) else None
 
 
 async def keep_citations(caller: Caller, output: Any) -> None:
     """Put the citations of a call's last answer on the council's record, but not its claims'."""
-    members, council = caller.members, caller.council
-    if _results(members, caller.call, cited := _all_cited(output)) is None:
+    log, council = caller.members.log, caller.council
+    if _results(log, caller.call, cited := _all_cited(output)) is None:
         await _checked(caller, cited, 0)  # the call had run out of follow-up turns
-    council.citations += _results(members, caller.call, _cited_in(output)) or []
+    council.citations += _results(log, caller.call, _cited_in(output)) or []
     tasks = list(dict.fromkeys(_task_of(council, each) for each in council.citations))
     # In an order that does not depend on which call was quicker.
     council.citations.sort(key=lambda each: (tasks.index(_task_of(council, each)), each.step))
@@ -127,10 +125,9 @@ def _task_of(council: Council, citation: Citation) -> str:
     return (citation.step or "").removeprefix(f"{council.step}/").partition("/")[0]
 
 
-def cite_claim(members: "MemberCaller", call: str, claim: Claim, claimed: Struct) -> None:
+def cite_claim(log: MoveLog, call: str, claim: Claim, claimed: Struct) -> None:
     """Give a claim the checked citations of the entry that made it, in that call's answer."""
-    if members.council.procedure > 1:
-        cited = _cited_in(msgspec.to_builtins(claimed))
-        claim.citations = _results(members, call, cited) or []
-        numbers = (each.source for each in claim.citations if each.source)
-        claim.sources = list(dict.fromkeys([*claim.sources, *numbers]))
+    cited = _cited_in(msgspec.to_builtins(claimed))
+    claim.citations = _results(log, call, cited) or []
+    numbers = (each.source for each in claim.citations if each.source)
+    claim.sources = list(dict.fromkeys([*claim.sources, *numbers]))

@@ -88,7 +88,7 @@ class _DebateRounds:
                     sources=self._members.log.number_sources(move.sources),
                     stances={job.seat.name: "endorse"},
                 )
-                cite_claim(self._members, self._members.name_of(job), claim, move)
+                cite_claim(self._members.log, self._members.name_of(job), claim, move)
                 add_claim(self._council, claim)
 
     async def challenge(self) -> None:
