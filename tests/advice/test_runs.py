@@ -181,10 +181,13 @@ def damaged(box, user):
     "cli/commands/runs/show.py _with_output: agister runs verify",
     "reports/files.py read: agister runs verify",
     "record/log/pages.py damage_at: agister runs verify",
+    "cli/commands/runs/ledger.py run: agister runs verify",
 )
-@pytest.mark.parametrize("words", [["show", "--step", "n"], ["prompt", "n"], ["events"]])
+@pytest.mark.parametrize(
+    "words", [["show", "--step", "n"], ["prompt", "n"], ["events"], ["ledger"]]
+)
 def test_verify_names_the_damage_that_a_reader_met(user, damaged, words):
-    if words == ["events"]:
+    if words in (["events"], ["ledger"]):
         log = damaged.folder / "events.jsonl"
         log.write_bytes(log.read_bytes().replace(b'{"seq":3,', b"rubbish"))
     text = user.types("runs", words[0], damaged.id, *words[1:], code=1).text
