@@ -11,8 +11,8 @@ from agister.worktree.git import GitMissing
 
 
 def add_arguments(parser: Parser) -> None:
-    about = "best, gate, goals, pr, council, experiment or guards: show that, not plain runs"
-    topics = ("best", "gate", "goals", "pr", "council", "experiment", "guards")
+    about = "best, gate, goals, pr, council, research, experiment or guards: show that instead"
+    topics = ("best", "gate", "goals", "pr", "council", "research", "experiment", "guards")
     parser.value("topic", "TOPIC", about, choices=topics, nargs="?")
     about = "use the real claude or codex, which costs money, in place of a script"
     parser.value("--agent", "AGENT", about, choices=("claude", "codex"))
