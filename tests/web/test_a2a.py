@@ -63,7 +63,8 @@ async def sent(client, types, message_id, *parts, **fields):
 
 def rpc(server, method, token=TOKEN, **params):
     body = {"jsonrpc": "2.0", "id": 7, "method": method, "params": params}
-    answer = server.pages.post("/a2a", json=body, headers={"Authorization": f"Bearer {token}"})
+    headers = {"Authorization": f"Bearer {token}"}
+    answer = server.pages.post("/a2a", content=json.dumps(body), headers=headers)
     assert (answer.status_code, answer.json()["id"]) == (200, 7), answer.text
     return answer.json().get("result") or answer.json()["error"]
 
@@ -94,6 +95,8 @@ def test_the_official_client_starts_reads_and_lists_a_council_and_a_retry_starts
             await client.cancel_task(types.CancelTaskRequest(id=task.id))
         with pytest.raises(types.TaskNotFoundError):
             await client.cancel_task(types.CancelTaskRequest(id="last"))
+        with pytest.raises(types.InvalidParamsError, match="no status 77"):
+            await client.list_tasks(types.ListTasksRequest(status=77))
         card = await client.get_extended_agent_card(types.GetExtendedAgentCardRequest())
         assert {"mode:research", "council_id:four", "workflow:held"} <= {s.id for s in card.skills}
         return task
@@ -152,6 +155,11 @@ def test_protocol_0_3_gives_a_workflow_its_text_and_keeps_to_the_scopes(server):
     body = {"jsonrpc": "2.0", "id": 1, "method": "message/stream", "params": {"message": message}}
     streamed = server.pages.post("/a2a", json=body, headers={"Authorization": f"Bearer {reader}"})
     assert "needs the scope runs:write" in streamed.text
+    writer = Tokens(server.box.home).create("writer", ["runs:write"], None)[1]
+    of_a_goal = server.box.run("--metadata", "goal=g", "--metadata", "invocation=1").id
+    assert "goals:write" in rpc(server, "tasks/cancel", writer, id=of_a_goal)["message"]
+    message = old_message("m6", "Accept it.", taskId=of_a_goal)
+    assert "goals:write" in rpc(server, "message/send", writer, message=message)["message"]
 
 
 def test_a_message_that_cannot_start_a_run_says_why(server):
@@ -160,6 +168,7 @@ def test_a_message_that_cannot_start_a_run_says_why(server):
     for fields, code, words in [
         ({"metadata": {"max_cost": 1}}, -32602, "did you mean max_cost_usd"),
         ({"metadata": {"size": "big"}}, -32602, "$.size"),
+        ({"metadata": {"size": float("inf")}}, -32602, "not finite"),
         ({"metadata": {"mode": "loud"}}, -32602, "no mode 'loud'"),
         ({"metadata": {"dir": str(server.box.notes)}}, -32602, "runs start only in"),
         ({"metadata": {"workflow": "w"}}, -32602, "no param left"),

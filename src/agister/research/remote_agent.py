@@ -143,7 +143,7 @@ class RemoteAgent:
         response: Any = None
         try:
             reply = await call
-            response, status = MessageToDict(reply), "completed"  # type: ignore[arg-type]
+            response, status = MessageToDict(reply), "completed"
         except Exception as error:  # the SDK lets a malformed answer out as errors of many types
             status, why = "failed", one_line(str(error), 500) or type(error).__name__
             raise WebError(f"{method} failed: {why}") from None

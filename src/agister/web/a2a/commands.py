@@ -73,6 +73,8 @@ def cancel(site: Site, token: Token | None, task_id: str, call: A2aCall) -> str:
 
 def matching_runs(site: Site, params: types.ListTasksRequest) -> list[str]:
     """List the ids of the runs that fit, newest first."""
+    if params.status not in types.TaskState.values():
+        raise errors.InvalidParamsError(f"there is no status {params.status}")
     state = types.TaskState.Name(params.status) if params.status else None
     since = params.status_timestamp_after.ToDatetime(UTC)
 
@@ -89,7 +91,8 @@ def matching_runs(site: Site, params: types.ListTasksRequest) -> list[str]:
 
 def _content(message: types.Message) -> tuple[str, dict[str, Any]]:
     """Return the message's text, and the fields in its data parts."""
-    texts, fields = [], {}
+    texts: list[str] = []
+    fields: dict[str, Any] = {}
     for part in message.parts:
         if part.HasField("text"):
             texts.append(part.text)
@@ -110,4 +113,7 @@ def _plain(struct: Any) -> dict[str, Any]:
             return [whole(item) for item in value]
         return int(value) if isinstance(value, float) and value.is_integer() else value
 
-    return dict(whole(MessageToDict(struct)))
+    try:
+        return dict(whole(MessageToDict(struct)))
+    except ValueError:
+        raise errors.InvalidParamsError("a number in the message is not finite") from None

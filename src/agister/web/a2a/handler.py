@@ -133,7 +133,8 @@ class RunHandler(RequestHandler):
 
     async def _updates(self, task: types.Task, *, until_waiting: bool) -> AsyncGenerator[Event]:
         """Yield each new status, and the artifacts before the last."""
-        ids, was = {"task_id": task.id, "context_id": task.context_id}, task.status
+        ids: dict[str, Any] = {"task_id": task.id, "context_id": task.context_id}
+        was = task.status
         async for now in self._changes(task.id):
             has_ended = now.status.state not in _LIVE_STATES
             is_last = has_ended or (

@@ -55,7 +55,9 @@ def task_of(record: Record, address: str) -> types.Task:
             "page": f"{address}/runs/{record.run_id}",
         },
     }
-    return ParseDict(redacted_json(task, record.request), types.Task())
+    shown = types.Task()
+    ParseDict(redacted_json(task, record.request), shown)
+    return shown
 
 
 def _message(record: Record, role: str, name: str, text: str, **metadata: str) -> dict[str, Any]:
