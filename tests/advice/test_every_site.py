@@ -94,6 +94,9 @@ FOLLOWED_ELSEWHERE = {
     "research/extract.py _guarded: pip install": (
         "install/test_extras.py::test_an_extra_is_installed_as_advised"
     ),
+    "research/a2a_sdk.py load_with_sdk: pip install": (
+        "install/test_extras.py::test_an_extra_is_installed_as_advised"
+    ),
     "reports/otel/export.py send: pip install": (
         "install/test_extras.py::test_an_extra_is_installed_as_advised"
     ),

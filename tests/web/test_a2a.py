@@ -12,7 +12,7 @@ from support.councils import agent, said
 from support.web.api_runs import GATE, SECRET, ending_runs, fault, install, start
 from support.web.server import TOKEN, serving
 
-pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:Legacy A2A tracing")]
+pytestmark = pytest.mark.slow
 
 MEMBERS = [("ana", "chair"), ("ben", "analyst"), ("cy", "critic"), ("di", "critic")]
 

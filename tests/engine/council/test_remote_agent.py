@@ -13,7 +13,7 @@ from support.councils import agent, council_of, move, moves_of, result, seat
 from support.mock_web import MockWeb
 from support.web.server import TOKEN, serving
 
-pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:Legacy A2A tracing")]
+pytestmark = pytest.mark.slow
 
 LOGS = "runs/*/events.jsonl"
 CARD = "/.well-known/agent-card.json"
