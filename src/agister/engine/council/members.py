@@ -1,18 +1,17 @@
 """Call a council's members. Each task is an ordinary call, and a member that fails is absent."""
 
 import asyncio
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Generic, NamedTuple, TypeVar
+from collections.abc import Iterable, Sequence
 
 import msgspec
 from msgspec import structs
 
 from agister.common.errors import Fix, Limit, RunError
-from agister.engine.council.answers import MemberAnswer
 from agister.engine.council.board import board, introduce
 from agister.engine.council.citations.in_answers import keep_citations
 from agister.engine.council.coding.writers import Writers
 from agister.engine.council.helpers.family import Family
+from agister.engine.council.member_tasks import A, AnswerCheck, Members, MemberTask
 from agister.engine.council.moves.caller import CallMoves
 from agister.engine.council.moves.log import MoveLog
 from agister.engine.council.moves.schema import extended, for_agister
@@ -23,43 +22,16 @@ from agister.engine.steps.on_failure import tolerate
 from agister.engine.steps.parallel import run_many
 from agister.engine.steps.revert import RevertPoint
 from agister.engine.steps.scope import Frame, Outcome, Undecided, first_unknown
-from agister.plan.model import CallStep, CouncilStep, Seat
+from agister.plan.model import CallStep, CouncilStep
 from agister.record import events
-from agister.record.council import Acknowledgement, Council, Member, Task
+from agister.record.council import Acknowledgement, Council, Member
 from agister.record.fold.council import change_between, council_at
 
-A = TypeVar("A", bound=MemberAnswer)
 # A member's own failures. Any other error, such as a limit or a cancel, stops the council.
 ABSENCES = (
     *("provider", "auth", "capacity", "invalid_output", "verification", "guard"),
     *("stale", "timeout"),
 )
-
-
-class MemberTask(NamedTuple):
-    seat: Seat
-    path: str  # its task, and then its step's id or its round
-    instruction: str = ""
-    planned: Task | None = None
-    kind: str = ""  # its task, if its path begins with another's
-
-    @property
-    def task(self) -> str:
-        return self.kind or self.path.partition("/")[0]
-
-
-class AnswerCheck(NamedTuple, Generic[A]):
-    """What an answer must be, beyond its schema."""
-
-    kind: type[A]
-    faults: Callable[[A], list[str]] | None = None
-
-    def problem(self, output: Any) -> str | None:
-        try:
-            answer = msgspec.convert(output, self.kind)
-        except msgspec.ValidationError as error:
-            return str(error)
-        return "; ".join(self.faults(answer) if self.faults else ()) or None
 
 
 class MemberCaller:
@@ -70,7 +42,7 @@ class MemberCaller:
         council: Council,
         frame: Frame,
         subject: dict[str, str],
-        parent: "MemberCaller | None" = None,
+        parent: Members | None = None,
     ) -> None:
         """`parent` is that of the council which called this one."""
         self.run = host.run
@@ -87,7 +59,7 @@ class MemberCaller:
         self.at_work: dict[str, MemberTask] = {}  # by call
         self.limits = frame.limits
         self.steps_changed = asyncio.Event()  # a step was added, or has ended
-        self.lineage: list[MemberCaller] = [*parent.lineage, self] if parent else [self]
+        self.lineage: list[Members] = [*parent.lineage, self] if parent else [self]
         width = council.guardrails.max_parallel_agents
         self.family: Family = parent.family if parent else Family(width)
         self._writers = Writers(self)

@@ -7,12 +7,12 @@ from functools import partial
 from agister.common.threads import in_thread
 from agister.deliverables.numbers import HeldNumbers, numbers_in_markdown
 from agister.engine.council.citations.files import Unreadable, read_cited
-from agister.engine.council.members import MemberCaller
+from agister.engine.council.member_tasks import Members
 from agister.record.citations import citations_at, is_table
 from agister.record.council import Draft
 
 
-async def held_numbers(members: MemberCaller, only: Collection[int] | None = None) -> HeldNumbers:
+async def held_numbers(members: Members, only: Collection[int] | None = None) -> HeldNumbers:
     """Collect the numbers of the user's own texts, and of all or `only` some of the sources."""
     held, council, workspace = HeldNumbers(), members.council, members.run.workspace
     for text in members.subject.values():
@@ -34,7 +34,7 @@ def unsourced_numbers(text: str, held: HeldNumbers) -> list[str]:
     return list(dict.fromkeys(n.text for n in numbers_in_markdown(text) if not held.holds(n)))
 
 
-async def mark_draft(members: MemberCaller, draft: Draft, *calls: str) -> None:
+async def mark_draft(members: Members, draft: Draft, *calls: str) -> None:
     """Give a draft the citations of the calls that wrote it, and list its unsourced numbers.
 
     A council that does not research is not expected to have a source for each number.

@@ -1,10 +1,9 @@
 """Run the writers' check by itself, in a new fork of the worktree's content."""
 
-from typing import TYPE_CHECKING
-
 from msgspec import structs
 
 from agister.common.errors import RunError
+from agister.engine.council.member_tasks import Members, MemberTask
 from agister.engine.errors import without_flags
 from agister.engine.forks.group import ForkGroup
 from agister.engine.steps.check import check_try
@@ -13,13 +12,10 @@ from agister.engine.steps.scope import Outcome, Undecided
 from agister.plan.model import VERIFY
 from agister.record import events
 
-if TYPE_CHECKING:
-    from agister.engine.council.members import MemberCaller, MemberTask
-
 TRIAL, MERGED = "_trial", "_merged"  # in the names of such forks
 
 
-async def why_no_forks(members: "MemberCaller", job: "MemberTask") -> str | None:
+async def why_no_forks(members: Members, job: MemberTask) -> str | None:
     """Try a fork, before any writer is paid for work in one."""
     error = await failure_in_fork(members, job, f"{members.council.step}/execute/{TRIAL}")
     if error is None:
@@ -30,7 +26,7 @@ async def why_no_forks(members: "MemberCaller", job: "MemberTask") -> str | None
     return f"no fork can be used: {without_flags(error)}"
 
 
-async def failure_in_fork(members: "MemberCaller", job: "MemberTask", name: str) -> RunError | None:
+async def failure_in_fork(members: Members, job: MemberTask, name: str) -> RunError | None:
     """Return why the fork's set-up or the check failed. Raises if the council was stopped."""
     work = job.seat.calls[job.task].work
     assert work.verification

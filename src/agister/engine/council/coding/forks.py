@@ -1,13 +1,13 @@
 """Give each writer of a wave a fork, and adopt their changes in the order of the plan."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from typing import TYPE_CHECKING
 
 from agister.common.errors import RunError
 from agister.common.text import listing, shorten
 from agister.engine.context import RunContext
 from agister.engine.council.board import as_json
 from agister.engine.council.coding.fork_check import MERGED, failure_in_fork
+from agister.engine.council.member_tasks import Members, MemberTask
 from agister.engine.forks.adoption import AdoptStep, adopt, notice_edits
 from agister.engine.forks.group import ForkGroup
 from agister.engine.forks.results import rebuild_result
@@ -19,11 +19,8 @@ from agister.record import events
 from agister.record.model import Fork
 from agister.worktree.merge import Conflict, merge
 
-if TYPE_CHECKING:
-    from agister.engine.council.members import MemberCaller, MemberTask
-
 # A member's own failure is in the outcome, and any other is raised.
-CallWriter = Callable[["MemberTask", StepHost], Awaitable[Outcome]]
+CallWriter = Callable[[MemberTask, StepHost], Awaitable[Outcome]]
 _MAX_PATCH = 100_000
 _CONFLICTED = (
     "You did this step in a copy of the worktree. Your changes conflict with those of others, "
@@ -37,9 +34,7 @@ _BROKE = (
 
 
 class ForkedWave:
-    def __init__(
-        self, members: "MemberCaller", jobs: Sequence["MemberTask"], call: CallWriter
-    ) -> None:
+    def __init__(self, members: Members, jobs: Sequence[MemberTask], call: CallWriter) -> None:
         self._members, self._jobs, self._call = members, jobs, call
         self._names = [f"{members.council.step}/{job.path}" for job in jobs]
         self._forks = ForkGroup(members.host, members.council.step, members.limits, goes_on=False)
@@ -153,5 +148,5 @@ def _conflicts(run: RunContext, fork: Fork) -> Sequence[str]:
     return []
 
 
-def _again(job: "MemberTask", why: str) -> "MemberTask":
+def _again(job: MemberTask, why: str) -> MemberTask:
     return job._replace(path=f"{job.path}/2", instruction=f"{job.instruction}\n\n{why}")

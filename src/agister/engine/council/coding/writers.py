@@ -2,25 +2,22 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING
 
 from agister.engine.council.coding.fork_check import why_no_forks
 from agister.engine.council.coding.forks import CallWriter, ForkedWave
 from agister.engine.council.coding.sandbox import OFF, in_sandbox, why_no_sandbox
+from agister.engine.council.member_tasks import Members, MemberTask
 from agister.engine.steps.host import StepHost
 from agister.engine.steps.scope import Outcome
 
-if TYPE_CHECKING:
-    from agister.engine.council.members import MemberCaller, MemberTask
-
 
 class Writers:
-    def __init__(self, members: "MemberCaller") -> None:
+    def __init__(self, members: Members) -> None:
         self._members, self._run = members, members.run
         self._has_sandbox: bool | None = None  # like the next, found out when it is first needed
         self._has_forks: bool | None = None
 
-    async def call(self, jobs: Sequence["MemberTask"], call: CallWriter) -> list[Outcome]:
+    async def call(self, jobs: Sequence[MemberTask], call: CallWriter) -> list[Outcome]:
         """Return the outcomes in the order of `jobs`, or raise what stops the council."""
         if self._members.council.procedure > 1 and not self._run.overrides.is_test:
             jobs = [await self._confined(job) for job in jobs]
@@ -29,7 +26,7 @@ class Writers:
                 return await ForkedWave(self._members, jobs, call).run()
         return [await call(job, self._members.host) for job in jobs]
 
-    async def _confined(self, job: "MemberTask") -> "MemberTask":
+    async def _confined(self, job: MemberTask) -> MemberTask:
         if not self._members.step.tries_sandbox or job.seat.calls[job.task].sandbox:
             return job
         if self._has_sandbox is None:
@@ -48,9 +45,7 @@ class Writers:
             return job
         return job._replace(seat=in_sandbox(job.seat))
 
-    async def _call_explaining(
-        self, call: CallWriter, job: "MemberTask", host: StepHost
-    ) -> Outcome:
+    async def _call_explaining(self, call: CallWriter, job: MemberTask, host: StepHost) -> Outcome:
         outcome = await call(job, host)
         is_confined = self._has_sandbox and job.seat.sandboxed
         if is_confined and outcome.error and outcome.error.kind in ("auth", "provider"):
@@ -58,7 +53,7 @@ class Writers:
             self._run.recorder.warn_once(f"{cause}; {OFF} turns it off")
         return outcome
 
-    async def _may_fork(self, jobs: Sequence["MemberTask"]) -> bool:
+    async def _may_fork(self, jobs: Sequence[MemberTask]) -> bool:
         members, history = self._members, self._run.history
         tries = [history.last_try(members.name_of(job), "call") for job in jobs]
         if any(tried and tried.call.workspace == self._run.workspace.name for tried in tries):

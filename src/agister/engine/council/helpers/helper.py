@@ -11,7 +11,7 @@ from agister.common.text import listing, shorten
 from agister.engine.council import answers
 from agister.engine.council.helpers.seats import seat_like
 from agister.engine.council.helpers.started import started_by
-from agister.engine.council.members import AnswerCheck, MemberTask
+from agister.engine.council.member_tasks import AnswerCheck, MemberTask
 from agister.engine.council.tools.tool import Caller, Refused, ToolResult
 from agister.engine.errors import without_flags
 from agister.engine.steps.host import StepHost

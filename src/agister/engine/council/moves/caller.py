@@ -3,13 +3,14 @@
 import asyncio
 import json
 from collections import defaultdict
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
 from msgspec import structs
 
 from agister.common.errors import AgisterError, RunError
 from agister.common.text import one_line
+from agister.engine.council.member_tasks import Members, MemberTask
 from agister.engine.council.moves import messages
 from agister.engine.council.moves.in_answers import MovesInAnswers
 from agister.engine.council.moves.schema import for_agister
@@ -23,9 +24,6 @@ from agister.engine.steps.scope import Frame
 from agister.record.council import Additions, Move, Source
 from agister.runtimes.coerce import as_dict
 
-if TYPE_CHECKING:
-    from agister.engine.council.members import MemberCaller, MemberTask
-
 MAX_MOVES = 60
 MAX_FOLLOW_UPS = 8
 MAX_ARGUMENTS = 200_000  # characters of JSON
@@ -36,8 +34,8 @@ class CallMoves:
 
     def __init__(
         self,
-        members: "MemberCaller",
-        job: "MemberTask",
+        members: Members,
+        job: MemberTask,
         host: StepHost,
         frame: Frame,
         schema: Any,

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from agister.engine.council import answers as moves
 from agister.engine.council.citations.in_answers import cite_claim
-from agister.engine.council.members import AnswerCheck, MemberCaller, MemberTask
+from agister.engine.council.member_tasks import AnswerCheck, MemberTask
+from agister.engine.council.members import MemberCaller
 from agister.engine.council.moves.additions import (
     add_challenge,
     add_claim,

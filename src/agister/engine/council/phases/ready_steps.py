@@ -15,7 +15,8 @@ from msgspec import structs
 from agister.common.errors import RunError
 from agister.engine.council import answers
 from agister.engine.council.board import board
-from agister.engine.council.members import A, AnswerCheck, MemberCaller, MemberTask
+from agister.engine.council.member_tasks import A, AnswerCheck, MemberTask
+from agister.engine.council.members import MemberCaller
 from agister.engine.council.moves.additions import Applier
 from agister.engine.steps.scope import Undecided
 from agister.record.citations import citations_at

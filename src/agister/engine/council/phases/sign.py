@@ -3,7 +3,8 @@
 from agister.engine.council import answers
 from agister.engine.council.board import as_json
 from agister.engine.council.citations.numbers import mark_draft
-from agister.engine.council.members import AnswerCheck, MemberCaller, MemberTask
+from agister.engine.council.member_tasks import AnswerCheck, MemberTask
+from agister.engine.council.members import MemberCaller
 from agister.engine.council.tallies import has_majority, is_signed
 from agister.plan.model import Seat
 from agister.record.council import Draft, Vote

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from agister.engine.council import answers
-from agister.engine.council.members import A, AnswerCheck, MemberCaller, MemberTask
+from agister.engine.council.member_tasks import A, AnswerCheck, MemberTask
+from agister.engine.council.members import MemberCaller
 from agister.engine.council.phases.ready_steps import (
     RESULT,
     ReadySteps,

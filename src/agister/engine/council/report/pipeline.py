@@ -7,7 +7,8 @@ from msgspec import structs
 from agister.deliverables.numbers import HeldNumbers
 from agister.engine.council.board import as_json
 from agister.engine.council.citations.numbers import held_numbers, unsourced_numbers
-from agister.engine.council.members import AnswerCheck, MemberCaller
+from agister.engine.council.member_tasks import AnswerCheck
+from agister.engine.council.members import MemberCaller
 from agister.engine.council.phases.sign import dissent, poll, sign, vote
 from agister.engine.council.report import answers
 from agister.engine.council.report.score import check_report, is_worse, scored

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from agister.engine.council.members import A, AnswerCheck, MemberCaller, MemberTask
+from agister.engine.council.member_tasks import A, AnswerCheck, MemberTask
+from agister.engine.council.members import MemberCaller
 from agister.plan.model import Seat
 from agister.record.council import Report
 

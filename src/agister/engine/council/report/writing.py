@@ -6,7 +6,8 @@ from msgspec import structs
 
 from agister.engine.council.answers import MemberAnswer
 from agister.engine.council.board import as_json
-from agister.engine.council.members import AnswerCheck, MemberCaller, MemberTask
+from agister.engine.council.member_tasks import AnswerCheck, MemberTask
+from agister.engine.council.members import MemberCaller
 from agister.engine.council.report import answers
 from agister.engine.council.report.sections import DEPTHS, Section, for_members, text_faults
 from agister.engine.council.report.stages import SHORTAGE, Stages

@@ -5,17 +5,15 @@ move. A resume or a reuse takes the move from the record, and does not perform i
 """
 
 from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from msgspec import Struct
 
 from agister.engine.context import RunContext
+from agister.engine.council.member_tasks import Members, MemberTask
 from agister.engine.limits import Limits
 from agister.engine.steps.host import StepHost
 from agister.record.council import Additions, Council, Move, Source
-
-if TYPE_CHECKING:
-    from agister.engine.council.members import MemberCaller, MemberTask
 
 
 class Refused(Exception):
@@ -35,8 +33,8 @@ class Caller(Protocol):
     member: str  # a seat's or a helper's name
     call: str  # its step
     limits: Limits
-    members: "MemberCaller"
-    job: "MemberTask"
+    members: Members
+    job: MemberTask
     host: StepHost
     board: str  # as its opening message has it
     content: str | None  # the files before it
