@@ -70,7 +70,9 @@ class ForkedWave:
         return outcome
 
     async def _adopt_all(self) -> None:
-        members, adopted, conflicted = self._members, [], []
+        members = self._members
+        adopted: list[int] = []
+        conflicted: list[int] = []
         forks = {at: self._forks.ended[name] for at, name in enumerate(self._names)}
         forks = {at: fork for at, fork in forks.items() if fork.patch and not fork.error}
         if not forks:
