@@ -43,7 +43,7 @@ def test_a_member_in_a_sandbox_posts_a_note_as_it_works(box, server, programs, r
 
     done = box.run()
 
-    assert "do not fit post_note" in server.requests[1].text
+    assert "the note is empty" in server.requests[1].text
     assert [note["text"] for note in council_of(done)["notes"]] == ["Queues scale."]
     assert [member["absences"] for member in council_of(done)["members"]] == [[], []]
     assert runtime == "acp" or done.calls["c/execute/look/ben"]["sandbox"]
