@@ -13,6 +13,9 @@ from support.fakes.otlp_receiver import Receiver
 ROOT = Path(__file__).parents[2]
 NEEDS_DOCX = "from agister.deliverables.formats import require_format; require_format('docx')"
 NEEDS_HTML = "from agister.research.extract import extract; extract(b'<p>a</p>', 'text/html')"
+NEEDS_A2A = "from agister.research.a2a_sdk import load_with_sdk as load; " + (
+    "load('agister.web.a2a.endpoint'); load('agister.research.remote_agent')"
+)
 
 
 @pytest.mark.timeout(900)  # an install for each extra
@@ -33,7 +36,7 @@ def test_an_extra_is_installed_as_advised(box):
     call(python, "-m", "pip", "install", "--no-compile", ".").check_returncode()
     try:
         tracing = ("-m", "agister", "runs", "trace", "last")
-        for needing in (tracing, ("-c", NEEDS_DOCX), ("-c", NEEDS_HTML)):
+        for needing in (tracing, ("-c", NEEDS_DOCX), ("-c", NEEDS_HTML), ("-c", NEEDS_A2A)):
             advised = command_in(call(python, *needing).stderr, "pip install")
             call("sh", "-c", advised).check_returncode()
             call(python, *needing).check_returncode()
