@@ -139,6 +139,12 @@ def _council_call(segments: list[str], council: model.CouncilStep) -> model.Step
     seats = {seat.name: seat for seat in council.seats}
     is_once = task in ("plan", "claim", "outline", "data", "summary")
     between = [] if is_once else ["<id>" if task == "execute" else "1"]
+    own = len(between) + 1  # the place of the member's name
+    if len(segments) > own + 1 and task in seats[council.chair].calls:
+        is_again = task == "execute" and segments[own] == "2"
+        # What a member starts is named during the run, so those names cannot be checked.
+        if caller := seats.get(segments[own + is_again]):
+            return caller.calls["execute"]
     if len(segments) > 1 and member not in seats:
         raise LookupError(f"it has no member {member}; {suggest(member, seats)}")
     calls = seats.get(member, seats[council.chair]).calls

@@ -4,13 +4,15 @@ import shutil
 
 import pytest
 
+from support.control import completed_in, kill, resume
 from support.councils import council_of, made, result, said, seat, sent, spawn, step
+from support.sweeps import sampled
 
 pytestmark = pytest.mark.slow
 
 
-def writes(**files):
-    return result() | {"write": {f"{name}.txt": text for name, text in files.items()}}
+def writes(*moves, **files):
+    return result(*moves) | {"write": {f"{name}.txt": text for name, text in files.items()}}
 
 
 def coding(box, steps, scenes, check="true", **council):
@@ -26,10 +28,7 @@ def warnings(done):
 
 def test_writers_work_in_forks_and_mend_a_conflict_and_a_check_that_fails_together(box):
     scenes = {
-        "c/execute/a/ana": [
-            writes(a="A\n", both="A\n") | {"answer": result(spawn("scout"))["answer"]},
-            result(),
-        ],
+        "c/execute/a/ana": [writes(spawn("scout"), a="A\n", both="A\n"), result()],
         "c/execute/b/ana": writes(both="B\n"),
         "c/execute/c/ana": writes(c="C\n"),
         "c/execute/b/2/ana": writes(both="A\nB\n"),
@@ -105,3 +104,26 @@ def test_a_writer_has_a_sandbox_unless_it_is_turned_off_and_the_check_is_as_befo
     coding(box, "a", scenes, check, sandbox=False)
     assert warnings(box.run("--allow-dirty")) == []
     assert hook.exists()
+
+
+@pytest.mark.parametrize("share", sampled(range(4), at_most=1))
+def test_a_kill_at_any_event_of_a_wave_in_forks_loses_and_repeats_no_work(box, share):
+    scenes = {
+        "c/execute/a/ana": [writes(spawn("scout"), a="A\n", both="A\n"), writes(a="A\n")] * 2,
+        "c/execute/b/ana": [writes(both="B\n")] * 2,
+        "c/execute/c/ana": [writes(c="C\n")] * 2,
+        "c/execute/b/2/ana": [writes(both="A\nB\n")] * 2,
+    }
+    coding(box, "abc", scenes, sandbox=False)
+    whole = box.run()
+    inside = [event["seq"] for event in whole.events() if "/execute/" in (event["step"] or "")]
+    for seq in sampled(range(inside[0] + share, inside[-1], 4), at_most=1):
+        print(f"killed at event {seq}")
+        for name in whole.json["files_changed"]:
+            (box.repo / name).unlink()
+        killed = kill(box, seq)
+        done = resume(box)
+        assert made(done).isdisjoint(completed_in(killed))
+        texts = {name: (box.repo / name).read_text() for name in done.json["files_changed"]}
+        assert texts == {"a.txt": "A\n", "both.txt": "A\nB\n", "c.txt": "C\n"}
+        assert {task["status"] for task in council_of(done)["tasks"]} == {"completed"}

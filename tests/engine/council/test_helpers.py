@@ -1,12 +1,20 @@
 """Helpers and sub-councils."""
 
 import json
+import re
+import shlex
+import sys
 from datetime import datetime
 from itertools import combinations
+from pathlib import Path
 
 import pytest
 
-from support.councils import made, move, moves_of, result, said, seat, sent, spawn, step
+from support import fakes
+from support.box import events_in, wait_for, write
+from support.control import await_event
+from support.councils import made, move, moves_of, result, said, seat, sent, spawn, step, vote
+from support.mock_web import MockWeb
 
 pytestmark = pytest.mark.slow
 ANA = "c/execute/look/ana"
@@ -103,5 +111,73 @@ def test_a_request_past_a_bound_is_refused_and_a_subcouncils_own_limit_is_only_i
     assert "the sub-council has spent $0.25 of its $0.2 limit" in sent(done, ANA, 1)
     assert done.output["signed"]
     seat(box, sub(**{ANA: [result(move("subcouncil", task="Why?")), result()]}), names=["ana"])
-    assert "the council has spent $0.25" not in box.run("--max-cost", 0.2, code=2).out
+    assert "of its $0.2 limit" in box.run("--max-cost", 0.2, code=2).error["message"]
     assert box.cli("runs", "resume", "last", "--max-cost", 1, "--json").output["signed"]
+
+
+def test_a_helper_can_be_held_and_messaged_and_a_subcouncils_sources_reach_its_caller(box):
+    asking = move("subcouncil", task="Is cron enough?", size=2, mode="research")
+    cited = [{"source": 2, "quotation": "Cron ran once a night."}]
+    with MockWeb() as web:
+        first, second = web.serve("/1", "A queue is quick."), web.serve("/2", cited[0]["quotation"])
+        scenes = {
+            ANA: [result(move("web_fetch", url=first)), result(asking, spawn("scout"))],
+            f"{ANA}/scout": result(acknowledgements=["Will do."]),
+            f"{ANA}/sub1/execute/dig/*": [result(move("web_fetch", url=second)), result()],
+            f"{ANA}/sub1/plan/*": said(steps=[step("dig", "sub1-researcher")]),
+        }
+        scenes[ANA].append(result(citations=cited))
+        guardrails = {"network": web.network, "approval_required": ["subcouncil"]}
+        seat(box, sub(**scenes), ["ana"], mode="research", report=False, guardrails=guardrails)
+        started = box.start("run", "w", "--json")
+        folder = await_event(box, "TOOL_APPROVAL_REQUESTED")
+        box.cli("runs", "pause", "last", "--step", ANA)  # and so all that it starts
+        box.cli("runs", "approve", "last")
+        wait_for(lambda: any(e["helpers"] for e in events_in(folder, "COUNCIL_CHANGED")))
+        box.cli("runs", "pause", "last", "--step", "scout")
+        box.cli("runs", "resume", "last", "--step", ANA)
+        wait_for(lambda: f"{ANA}/sub1" in (e["step"] for e in events_in(folder, "STEP_COMPLETED")))
+        assert f"{ANA}/scout" not in (e["step"] for e in events_in(folder, "TURN_STARTED"))
+        box.cli("runs", "message", "last", "Be brief.", "--step", "scout")
+        box.cli("runs", "resume", "last", "--step", "scout")
+        done = started.finish(0)
+
+    outer, _ = done.record["councils"]
+    assert "Be brief." in sent(done, f"{ANA}/scout")
+    assert outer["acknowledgements"] == [{"member": "scout", "message": 1, "text": "Will do."}]
+    assert re.search(r'"its_number": 1,\s+"your_number": 2', sent(done, ANA, 2))
+    assert [(each["source"], each["found"]) for each in outer["citations"]] == [(2, True)]
+
+
+@pytest.mark.parametrize(("capacity", "status", "turns"), [(1, "working", 2), (2, "completed", 1)])
+def test_waiting_within_a_turn_ends_even_if_the_helper_needs_its_place(
+    box, capacity, status, turns
+):
+    members = [{"name": "ana", "role": "chair", "agent": "a"}, {"name": "ben", "agent": "cli"}]
+    # Ben's share of this leaves enough for his helper, since ana's step runs beside his.
+    guardrails = {"debate": {"enabled": False}, "max_cost_usd": 100}
+    plan = {"*/plan/*": said(steps=[step("look", "ben"), step("other", "ana")])}
+    seat(box, plan, members=members, guardrails=guardrails)
+    box.settings({"agents/cli.yaml": {"runtime": "claude-code"}})
+    (box.home / "service.yaml").write_text(f"capacity: {{claude-code: {capacity}}}")
+    uses = [
+        {"name": "spawn_agents", "arguments": json.loads(spawn("scout")["arguments"])},
+        {"name": "await_agents", "arguments": {}},
+    ]
+    batches = [[{"id": use["name"], "method": "tools/call", "params": use}] for use in uses]
+    parts = {"ben": (batches, result()), "scout": ([], result()), "vote": ([], vote("sign"))}
+    for name, (calls, scene) in parts.items():
+        write(
+            box.notes / name, {"batches": json.dumps(calls), "answer": json.dumps(scene["answer"])}
+        )
+    fake = shlex.join([sys.executable, "-IS", str(Path(fakes.__file__).with_name("mcp_claude.py"))])
+    own = "case $AGISTER_STEP in */vote/*) n=vote;; *) n=${AGISTER_STEP##*/};; esac"
+    box.program("claude", f'{own}; NOTES=$NOTES/$n exec {fake} "$@"')
+
+    done = box.run()
+
+    replies = map(json.loads, (box.notes / "ben/replies").read_text().splitlines())
+    awaited = next(each for each in replies if each["id"] == "await_agents")
+    assert json.loads(awaited["result"]["content"][0]["text"])["results"][0]["status"] == status
+    assert len(done.calls["c/execute/look/ben"]["turns"]) == turns
+    assert done.record["councils"][0]["helpers"][0]["status"] == "completed"
