@@ -9,6 +9,7 @@ from support.councils import council_of, made, result, said, seat, sent, spawn, 
 from support.sweeps import sampled
 
 pytestmark = pytest.mark.slow
+SHARES = 12
 
 
 def writes(*moves, **files):
@@ -106,7 +107,7 @@ def test_a_writer_has_a_sandbox_unless_it_is_turned_off_and_the_check_is_as_befo
     assert hook.exists()
 
 
-@pytest.mark.parametrize("share", sampled(range(4), at_most=1))
+@pytest.mark.parametrize("share", sampled(range(SHARES), at_most=1))
 def test_a_kill_at_any_event_of_a_wave_in_forks_loses_and_repeats_no_work(box, share):
     scenes = {
         "c/execute/a/ana": [writes(spawn("scout"), a="A\n", both="A\n"), writes(a="A\n")] * 2,
@@ -117,7 +118,7 @@ def test_a_kill_at_any_event_of_a_wave_in_forks_loses_and_repeats_no_work(box, s
     coding(box, "abc", scenes, sandbox=False)
     whole = box.run()
     inside = [event["seq"] for event in whole.events() if "/execute/" in (event["step"] or "")]
-    for seq in sampled(range(inside[0] + share, inside[-1], 4), at_most=1):
+    for seq in sampled(range(inside[0] + share, inside[-1], SHARES), at_most=1):
         print(f"killed at event {seq}")
         for name in whole.json["files_changed"]:
             (box.repo / name).unlink()

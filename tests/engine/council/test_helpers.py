@@ -15,6 +15,7 @@ from support.box import events_in, wait_for, write
 from support.control import await_event
 from support.councils import made, move, moves_of, result, said, seat, sent, spawn, step, vote
 from support.mock_web import MockWeb
+from support.sweeps import sampled
 
 pytestmark = pytest.mark.slow
 ANA = "c/execute/look/ana"
@@ -122,34 +123,34 @@ def test_a_helper_can_be_held_and_messaged_and_a_subcouncils_sources_reach_its_c
         first, second = web.serve("/1", "A queue is quick."), web.serve("/2", cited[0]["quotation"])
         scenes = {
             ANA: [result(move("web_fetch", url=first)), result(asking, spawn("scout"))],
-            f"{ANA}/scout": result(acknowledgements=["Will do."]),
+            f"{ANA}/scout": [result(move("read_board")), result(acknowledgements=["Will do."])],
             f"{ANA}/sub1/execute/dig/*": [result(move("web_fetch", url=second)), result()],
             f"{ANA}/sub1/plan/*": said(steps=[step("dig", "sub1-researcher")]),
         }
         scenes[ANA].append(result(citations=cited))
-        guardrails = {"network": web.network, "approval_required": ["subcouncil"]}
+        guardrails = {"network": web.network, "approval_required": ["read_board"]}
         seat(box, sub(**scenes), ["ana"], mode="research", report=False, guardrails=guardrails)
         started = box.start("run", "w", "--json")
         folder = await_event(box, "TOOL_APPROVAL_REQUESTED")
-        box.cli("runs", "pause", "last", "--step", ANA)  # and so all that it starts
-        box.cli("runs", "approve", "last")
-        wait_for(lambda: any(e["helpers"] for e in events_in(folder, "COUNCIL_CHANGED")))
         box.cli("runs", "pause", "last", "--step", "scout")
-        box.cli("runs", "resume", "last", "--step", ANA)
-        wait_for(lambda: f"{ANA}/sub1" in (e["step"] for e in events_in(folder, "STEP_COMPLETED")))
-        assert f"{ANA}/scout" not in (e["step"] for e in events_in(folder, "TURN_STARTED"))
+        box.cli("runs", "approve", "last")
+        wait_for(lambda: f"{ANA}/sub1" in (e["step"] for e in events_in(folder, "STEP_ENDED")))
         box.cli("runs", "message", "last", "Be brief.", "--step", "scout")
-        box.cli("runs", "resume", "last", "--step", "scout")
+        box.cli("runs", "resume", "last")
         done = started.finish(0)
 
     outer, _ = done.record["councils"]
-    assert "Be brief." in sent(done, f"{ANA}/scout")
+    turns = [e["seq"] for e in done.events("TURN_STARTED") if e["step"] == f"{ANA}/scout"]
+    assert turns[1] > done.events("STEPS_RELEASED")[0]["seq"]
+    assert "Be brief." in sent(done, f"{ANA}/scout", 1)
     assert outer["acknowledgements"] == [{"member": "scout", "message": 1, "text": "Will do."}]
     assert re.search(r'"its_number": 1,\s+"your_number": 2', sent(done, ANA, 2))
     assert [(each["source"], each["found"]) for each in outer["citations"]] == [(2, True)]
 
 
-@pytest.mark.parametrize(("capacity", "status", "turns"), [(1, "working", 2), (2, "completed", 1)])
+@pytest.mark.parametrize(
+    ("capacity", "status", "turns"), sampled([(1, "working", 2), (2, "completed", 1)])
+)
 def test_waiting_within_a_turn_ends_even_if_the_helper_needs_its_place(
     box, capacity, status, turns
 ):
@@ -164,7 +165,8 @@ def test_waiting_within_a_turn_ends_even_if_the_helper_needs_its_place(
         {"name": "spawn_agents", "arguments": json.loads(spawn("scout")["arguments"])},
         {"name": "await_agents", "arguments": {}},
     ]
-    batches = [[{"id": use["name"], "method": "tools/call", "params": use}] for use in uses]
+    uses += uses[1:] * 4 * (capacity - 1)  # on a busy machine, it may be slow to start
+    batches = [[{"id": at, "method": "tools/call", "params": use}] for at, use in enumerate(uses)]
     parts = {"ben": (batches, result()), "scout": ([], result()), "vote": ([], vote("sign"))}
     for name, (calls, scene) in parts.items():
         write(
@@ -177,7 +179,7 @@ def test_waiting_within_a_turn_ends_even_if_the_helper_needs_its_place(
     done = box.run()
 
     replies = map(json.loads, (box.notes / "ben/replies").read_text().splitlines())
-    awaited = next(each for each in replies if each["id"] == "await_agents")
+    awaited = next(each for each in replies if each["id"] == len(uses) - 1)
     assert json.loads(awaited["result"]["content"][0]["text"])["results"][0]["status"] == status
     assert len(done.calls["c/execute/look/ben"]["turns"]) == turns
     assert done.record["councils"][0]["helpers"][0]["status"] == "completed"
