@@ -9,7 +9,7 @@ from support.councils import council_of, made, result, said, seat, sent, spawn, 
 from support.sweeps import sampled
 
 pytestmark = pytest.mark.slow
-SHARES = 12
+SHARES = 16
 
 
 def writes(*moves, **files):
@@ -114,8 +114,9 @@ def test_a_kill_at_any_event_of_a_wave_in_forks_loses_and_repeats_no_work(box, s
         "c/execute/b/ana": [writes(both="B\n")] * 2,
         "c/execute/c/ana": [writes(c="C\n")] * 2,
         "c/execute/b/2/ana": [writes(both="A\nB\n")] * 2,
+        "c/execute/d/ana": [writes(bad="D\n")] * 9,
     }
-    coding(box, "abc", scenes, sandbox=False)
+    coding(box, "abcd", scenes, "test ! -e bad.txt", sandbox=False)
     whole = box.run()
     inside = [event["seq"] for event in whole.events() if "/execute/" in (event["step"] or "")]
     for seq in sampled(range(inside[0] + share, inside[-1], SHARES), at_most=1):
@@ -127,4 +128,5 @@ def test_a_kill_at_any_event_of_a_wave_in_forks_loses_and_repeats_no_work(box, s
         assert made(done).isdisjoint(completed_in(killed))
         texts = {name: (box.repo / name).read_text() for name in done.json["files_changed"]}
         assert texts == {"a.txt": "A\n", "both.txt": "A\nB\n", "c.txt": "C\n"}
-        assert {task["status"] for task in council_of(done)["tasks"]} == {"completed"}
+        statuses = [task["status"] for task in council_of(done)["tasks"]]
+        assert statuses == ["completed"] * 3 + ["absent"]
