@@ -288,9 +288,12 @@ service:
   sandbox: The [sandbox](sandbox.md) of every step. No nearer layer or step can turn it off
   capacity: The most [live turns](capacity.md#live-turns) in all the runs of a home, by the name of a runtime or an agent. A nearer layer can only lower it
   max_cost_per_day_usd: The most that all the runs of a home [spend in a UTC day](capacity.md#money-per-day). A nearer layer can only lower it
-  research.search.provider: The [provider](council-sources.md#providers) of a council's `web_search`. Only the home may set `research`
+  research: The [providers](council-sources.md#providers) of a council's web tools. Only the home may set them
+  research.search: The provider of `web_search`; none by default
+  research.search.provider: Which service it is
   research.search.url: Its address. SearXNG needs one
-  research.remote_agents.<name>.url: The address of an [A2A agent](a2a.md#remote_agent) that members can ask by this name. It may be private
+  research.remote_agents: The [A2A agents](a2a.md#remote_agent) that members can ask by name
+  research.remote_agents.<name>.url: Its address, which may be private
   research.remote_agents.<name>.token_env: The variable that holds its bearer token
   research.news_url: The feed of `news_search`; by default that of Google News
   research.market_url: The chart API of `market_data`; by default that of Yahoo Finance
