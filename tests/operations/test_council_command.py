@@ -61,14 +61,16 @@ def test_a_council_judges_the_outcomes_just_before_it(box):
 
 def test_a_workflow_test_scripts_a_council(box):
     step = {"node": "judge", "uses": "council:pair", "with": {"topic": "Ship?"}}
-    test = {"workflow": "w", "script": councils.script("ann")}
+    helped = {"judge/execute/look/ann": [councils.result(councils.spawn("scout"))] * 2}
+    test = {"workflow": "w", "script": councils.script("ann", helped)}
+    steps = dict.fromkeys(("judge/sign/1/bo", "judge/execute/look/ann/scout"), "completed")
     typos = dict.fromkeys(("judge/plan/an", "judge/sing/1/bo", "judge/sign/bo"), "not run")
     box.settings(
         {
             "agents/a.yaml": {"runtime": "codex"},
             "councils/pair.yaml": PAIR,
             "workflows/w.yaml": {"steps": [step]},
-            "tests/good.yaml": test | {"expect": {"steps": {"judge/sign/1/bo": "completed"}}},
+            "tests/good.yaml": test | {"expect": {"steps": steps}},
             "tests/typos.yaml": test | {"expect": {"steps": typos}},
         }
     )

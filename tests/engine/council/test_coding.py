@@ -10,6 +10,7 @@ from support.sweeps import sampled
 
 pytestmark = pytest.mark.slow
 SHARES = 16
+WAVE = range(14, 150)  # the numbers of its events
 
 
 def writes(*moves, **files):
@@ -64,7 +65,7 @@ def test_writers_work_in_forks_and_mend_a_conflict_and_a_check_that_fails_togeth
 
 @pytest.mark.parametrize(
     ("goals", "why"),
-    [({}, "does not pass in a new fork"), ({"setup": "false"}, "no fork can be used")],
+    sampled([({}, "does not pass in a new fork"), ({"setup": "false"}, "no fork can be used")]),
 )
 def test_writers_take_turns_where_a_fork_is_of_no_use(box, goals, why):
     box.commit({".gitignore": "built\n"})
@@ -117,12 +118,8 @@ def test_a_kill_at_any_event_of_a_wave_in_forks_loses_and_repeats_no_work(box, s
         "c/execute/d/ana": [writes(bad="D\n")] * 9,
     }
     coding(box, "abcd", scenes, "test ! -e bad.txt", sandbox=False)
-    whole = box.run()
-    inside = [event["seq"] for event in whole.events() if "/execute/" in (event["step"] or "")]
-    for seq in sampled(range(inside[0] + share, inside[-1], SHARES), at_most=1):
+    for seq in sampled(WAVE[share::SHARES], at_most=1):
         print(f"killed at event {seq}")
-        for name in whole.json["files_changed"]:
-            (box.repo / name).unlink()
         killed = kill(box, seq)
         done = resume(box)
         assert made(done).isdisjoint(completed_in(killed))
@@ -130,3 +127,5 @@ def test_a_kill_at_any_event_of_a_wave_in_forks_loses_and_repeats_no_work(box, s
         assert texts == {"a.txt": "A\n", "both.txt": "A\nB\n", "c.txt": "C\n"}
         statuses = [task["status"] for task in council_of(done)["tasks"]]
         assert statuses == ["completed"] * 3 + ["absent"]
+        for name in texts:
+            (box.repo / name).unlink()
