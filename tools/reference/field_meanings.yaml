@@ -235,6 +235,11 @@ test:
   commands.<name>.delete: Paths that it deletes
   verifications: For each call or [other check](workflow-tests.md#forks-and-tries), the result of each attempt; the last one repeats
   approvals: For each approval, its answer
+  settings: Documents that only this test has, by their path in a layer, such as `workflows/council.yaml`
+  councils: For each council's step, [the moves of a real run](workflow-tests.md#councils), as `--from` writes them
+  councils.<name>.moves: Each as in a `COUNCIL_MOVED` event
+  councils.<name>.numbers: The numbers that they gave to sources, claims and the like
+  councils.<name>.texts: The texts of their sources
   expect.status: The status that the run must end with
   expect.error: The class that its error must have
   expect.steps: The status that each named step must have

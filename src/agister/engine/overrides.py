@@ -1,6 +1,18 @@
 """What a workflow test puts in place of commands, verifications and people."""
 
+from typing import NamedTuple
+
+from agister.record.council import Move
+from agister.record.events import CouncilNumbered
 from agister.record.model import Approval
+
+
+class CouncilMoves(NamedTuple):
+    """A real run's moves, which a test puts back in place of making them."""
+
+    moves: list[Move]
+    numbers: list[CouncilNumbered]
+    texts: dict[str, bytes]  # of the sources, by their names as artifacts
 
 
 class TestOverrides:
@@ -19,6 +31,9 @@ class TestOverrides:
 
     def label(self, step: str) -> str | None:
         """Return what the judge knows a try as, in place of a label that hides its name."""
+        return None
+
+    def council_moves(self, step: str) -> CouncilMoves | None:
         return None
 
     def approval(self, step: str) -> Approval | None:

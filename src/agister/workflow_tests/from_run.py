@@ -30,6 +30,11 @@ from agister.record.model import (
 )
 from agister.record.run_folder import RunFolder
 from agister.record.store import Store
+from agister.workflow_tests.councils import (
+    generated_settings,
+    recorded_councils,
+    without_deliverables,
+)
 from agister.worktree.git import repository_at
 
 Json = dict[str, Any]
@@ -38,6 +43,7 @@ _FREE_TEXT = {
     frozenset(("class", "message")): "message",
     frozenset(("decision", "reason")): "reason",
 }
+_NOT_REPLAYED = ("guard_repair", "follow_up")
 _OF_A_TRY = {"step", "number", "agents", "verdict"}
 
 
@@ -115,6 +121,7 @@ class _TestBuilder:
         test = {
             "description": f"Replays a run of {record.workflow}.",
             "workflow": record.workflow,
+            "settings": generated_settings(record, original_request(self._stored)),
             "params": params,
             "text": text,
             "files": {path: held for path, held in self._files.items() if held is not None},
@@ -123,6 +130,7 @@ class _TestBuilder:
             "verifications": _verifications(record),
             "approvals": {each.step: _ANSWERS[each.decision] for each in record.approvals},
             "expect": _expectation(record, self._versions(contents.after)),
+            "councils": dict(recorded_councils(self._stored)),
         }
         return {key: value for key, value in test.items() if value}
 
@@ -199,8 +207,8 @@ class _TestBuilder:
     def _scenes(self, call: Call) -> list[Json]:
         """Script a call's answers, and the failure that ended it, but not its waits and retries."""
         turns = [t for t in call.turns if t.status == "completed" or t is call.turns[-1]]
-        # A test runs no guard, so an answer that they sent back would be the last one there.
-        sent_back = {turn.number for turn, then in pairwise(turns) if then.kind == "guard_repair"}
+        # A test has neither kind of turn, so the answer before one would be the last one there.
+        sent_back = {turn.number for turn, then in pairwise(turns) if then.kind in _NOT_REPLAYED}
         turns = [turn for turn in turns if turn.number not in sent_back]
         if call.result.error and call.result.error.kind == "guard":
             self.notes.append(f"{call.step} failed its guards, and a test does not run those")
@@ -253,7 +261,7 @@ def _expectation(record: Record, files: dict[str, str | None]) -> Json:
         "error": error and error.kind,
         "steps": {state.step: state.status for state in record.steps if state.kind != "item"},
         "tries": {t.step: t.verdict for made in record.selections for t in made.tries} or None,
-        "output": _without_free_text(record.result.output),
+        "output": _without_free_text(without_deliverables(record.result.output, record)),
         "files": files or None,
     }
     return {key: value for key, value in expect.items() if value is not None}

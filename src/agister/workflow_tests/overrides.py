@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from agister.common.errors import RunError
-from agister.engine.overrides import TestOverrides
+from agister.engine.overrides import CouncilMoves, TestOverrides
 from agister.record.model import Approval
 from agister.runtimes.adapters import scripted
 from agister.settings.catalog import Settings
@@ -16,6 +16,8 @@ from agister.settings.files import Ref
 from agister.settings.formats.test import Test
 from agister.settings.install import write_files
 from agister.settings.layers import SettingsLayer
+from agister.settings.request_layer import GeneratedPath
+from agister.workflow_tests.councils import council_moves
 
 AGENTS = {"*": "test-script"}
 _VERIFY = {"command": "true", "max_attempts": 3}  # as `init --repo` would write it
@@ -28,6 +30,7 @@ class Scripts(TestOverrides):
         self.unanswered: list[str] = []
         self._test = test
         self._folder = folder
+        self._councils = {step: council_moves(step, entry) for step, entry in test.councils.items()}
 
     def command(self, step: str) -> list[str] | None:
         if (scene := scripted.entry_for(self._test.commands, step)) is None:
@@ -50,6 +53,9 @@ class Scripts(TestOverrides):
         """Label a try by its name, so that a script can say which one the judge chooses."""
         return step
 
+    def council_moves(self, step: str) -> CouncilMoves | None:
+        return self._councils.get(step)
+
     def approval(self, step: str) -> Approval:
         answer = scripted.entry_for(self._test.approvals, step)
         if answer is None:
@@ -61,7 +67,7 @@ class Scripts(TestOverrides):
 
 
 def with_scripts(settings: Settings, test: Test, folder: Path) -> Settings:
-    """Add a settings layer with the agent that plays the test's script."""
+    """Add the test's own settings, and the agent that plays its script."""
     script: dict[str, Any] = msgspec.to_builtins(test.script) or {"": []}
     agent = {"runtime": "scripted", "capacity_waits": [], "script": script}
     files = {f"agents/{AGENTS['*']}.yaml": _yaml(agent)}
@@ -70,7 +76,8 @@ def with_scripts(settings: Settings, test: Test, folder: Path) -> Settings:
     if settings.get(Ref("goals", "goals")):  # a fork of the scratch repository needs no set-up
         files["goals.yaml"] = _yaml({"setup": None, "copy": None})
     write_files(folder, files)
-    return settings.under(SettingsLayer("test", folder))
+    own = {path: _yaml(document).decode() for path, document in test.settings.items()}
+    return settings.under(SettingsLayer("test", GeneratedPath(own)), SettingsLayer("test", folder))
 
 
 def _yaml(value: Any) -> bytes:

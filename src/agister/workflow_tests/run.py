@@ -59,7 +59,11 @@ def _failures(test: Test, settings: Settings, folder: Path, coverage: Coverage) 
     if unknown := list(unknown_names(test, plan)):
         raise _Broken("\n".join(unknown))
     coverage.offer(plan)
-    root, scripts = _repository(test, folder / "repo"), Scripts(test, folder)
+    root = _repository(test, folder / "repo")
+    try:
+        scripts = Scripts(test, folder)
+    except AgisterError as error:
+        raise _Broken(str(error)) from None
     request = Request(
         workflow=test.workflow,
         params=test.params | test.text,

@@ -205,11 +205,13 @@ class MemberCaller:
             call = structs.replace(call, work=structs.replace(call.work, schema=schema))
             moves = CallMoves(self, job, host, frame, schema)
         frame = frame._replace(
-            check=lambda output: check.problem(for_agister(output, schema)), companion=moves
+            check=lambda output: check.problem(for_agister(output, schema)),
+            companion=None if self.log.of_test else moves,
         )
         self.at_work[self.name_of(job)] = job
         try:
-            if moves and host.run.history.has_unfinished_work:  # even a cut-off call's moves stay
+            # Even a cut-off call's moves stay.
+            if moves and (host.run.history.has_unfinished_work or self.log.of_test):
                 moves.copy_earlier()
                 moves.put_back()
             async with self.family.slot():

@@ -10,7 +10,11 @@ from agister.settings.formats.test import Test
 
 def check_test(top: Cursor) -> None:
     test: Test = top.document.value
-    top.at("workflow").check_exists(Ref("workflow", test.workflow))
+    if f"workflows/{test.workflow}.yaml" not in test.settings:
+        top.at("workflow").check_exists(Ref("workflow", test.workflow))
+    _check_files(top.at("settings"), test.settings)
+    for step, council in test.councils.items():
+        _check_files(top.at("councils", step, "texts"), council.texts)
     _check_files(top.at("files"), test.files)
     _check_files(top.at("uncommitted"), test.uncommitted)
     _check_files(top.at("expect", "files"), test.expect.files)

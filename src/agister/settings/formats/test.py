@@ -4,7 +4,7 @@
 from typing import Any, Literal
 
 from agister.settings.formats.agent import Scene
-from agister.settings.formats.base import Count, Fields, Header
+from agister.settings.formats.base import Count, Fields, Header, Positive
 
 
 class ScriptedCommand(Fields, frozen=True, kw_only=True):
@@ -34,6 +34,14 @@ class Expectation(Fields, frozen=True, kw_only=True):
     files: dict[str, Any] = {}
 
 
+class RecordedCouncil(Fields, frozen=True, kw_only=True):
+    """What a council's members did with their tools in a real run."""
+
+    moves: list[dict[str, Any]] = []
+    numbers: dict[str, Positive] = {}
+    texts: dict[str, str] = {}
+
+
 class Test(Header, frozen=True, kw_only=True):
     """A test that runs a workflow in a scratch repository, with scripted agents."""
 
@@ -46,4 +54,6 @@ class Test(Header, frozen=True, kw_only=True):
     commands: dict[str, ScriptedCommand] = {}
     verifications: dict[str, list[Literal["pass", "fail"]]] = {}
     approvals: dict[str, Literal["approve", "reject", "timeout"]] = {}
+    settings: dict[str, dict[str, Any]] = {}
+    councils: dict[str, RecordedCouncil] = {}
     expect: Expectation = Expectation()

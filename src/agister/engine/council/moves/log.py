@@ -14,6 +14,7 @@ from agister.engine.council.moves.additions import Applier, add_source
 from agister.engine.council.moves.earlier import Earlier
 from agister.engine.council.moves.numbers import Numbers
 from agister.engine.council.tallies import identity_of, number_sources
+from agister.engine.overrides import CouncilMoves
 from agister.engine.recorder import file_stem
 from agister.record import events
 from agister.record.council import Additions, Council, Move, Source
@@ -28,6 +29,10 @@ class MoveLog:
         may_replay = before and (before.topic == council.topic or run.history.has_unfinished_work)
         runs = run.history.earlier_runs() if may_replay and council.procedure > 1 else []
         self._earlier = Earlier(runs, council.step)
+        self.of_test = run.overrides.council_moves(council.step)
+        if self.of_test:
+            self._earlier.numbers = {(n.kind, n.identity): n for n in self.of_test.numbers}
+            self._earlier.last_move = max((move.number for move in self.of_test.moves), default=0)
         self._numbers = Numbers(self._earlier.numbers, self._emit)
         self._applier = Applier(council)
         self._last = self._earlier.last_move
@@ -71,6 +76,8 @@ class MoveLog:
 
     def copy_earlier(self, call: str) -> list[Move]:
         """Record a call's earlier moves, with their files. Raises DamagedFile before any."""
+        if self.of_test:
+            return self._copy_from_test(self.of_test, call)
         earlier = self._earlier.moves.get(call, [])
         files = {name: data for each in earlier for name, data in each.files().items()}
         for name in sorted(files.keys() - self._recorder.record.result.artifacts.keys()):
@@ -78,6 +85,14 @@ class MoveLog:
         for move, run in self._earlier.moves.pop(call, []):
             self._emit(events.CouncilMoved(move, reused_from=run.record.run_id))
         return [each.move for each in earlier]
+
+    def _copy_from_test(self, test: CouncilMoves, call: str) -> list[Move]:
+        for name in sorted(test.texts.keys() - self._recorder.record.result.artifacts.keys()):
+            self._save(name, test.texts[name])
+        moves = [move for move in test.moves if move.call == call]
+        for move in moves:
+            self._emit(events.CouncilMoved(move))
+        return moves
 
     def apply(self, move: Move) -> None:
         self.made.append(move)
