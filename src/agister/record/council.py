@@ -35,7 +35,7 @@ class Guardrails(Struct, frozen=True, kw_only=True):
     max_subcouncils: int = 2  # in all
 
     report: bool = False
-    depth: str = "standard"
+    depth: str = "extensive"
     max_review_rounds: int = 3
     pass_score: int = 85
 

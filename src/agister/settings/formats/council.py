@@ -66,7 +66,7 @@ class Council(Header, frozen=True, kw_only=True):
     members: list[Member]
     mode: Literal["general", "chat", "research", "coding"] = "general"
     report: bool | None = None
-    depth: Literal["brief", "standard", "extensive"] = "standard"
+    depth: Literal["brief", "standard", "extensive"] = "extensive"
     knowledge: list[str] | None = None
     guardrails: Guardrails = Guardrails()
     sandbox: bool | SandboxSettings | None = None
