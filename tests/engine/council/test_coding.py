@@ -10,6 +10,7 @@ from support.sweeps import sampled
 
 pytestmark = pytest.mark.slow
 SHARES = 16
+NEEDS_GLUE = "test ! -e a.txt || test ! -e c.txt || test -e glue.txt"
 WAVE = range(14, 150)  # the numbers of its events
 
 
@@ -34,10 +35,9 @@ def test_writers_work_in_forks_and_mend_a_conflict_and_a_check_that_fails_togeth
         "c/execute/b/ana": writes(both="B\n"),
         "c/execute/c/ana": writes(c="C\n"),
         "c/execute/b/2/ana": writes(both="A\nB\n"),
-        "c/execute/c/2/ana": writes(glue="x"),
+        "c/execute/c/2/ana": writes(c="C\n", glue="x"),
     }
-    check = "test ! -e a.txt || test ! -e c.txt || test -e glue.txt"
-    coding(box, "abc", scenes, check, sandbox=False, guardrails={"max_calls": 6})
+    coding(box, "abc", scenes, NEEDS_GLUE, sandbox=False, guardrails={"max_calls": 6})
 
     stopped = box.run(code=2)
     done = box.cli("runs", "resume", stopped.id, "--max-calls", 20, "--json")
@@ -55,12 +55,34 @@ def test_writers_work_in_forks_and_mend_a_conflict_and_a_check_that_fails_togeth
     assert "+B" in (done.folder / "patches/c/execute/b/_fork.patch").read_text()
     conflict, together = warnings(stopped)
     assert "conflict with others in both.txt" in conflict
-    assert "fail the check together" in together
+    assert "execute/c do not pass the check" in together
     scout, writer = done.calls["c/execute/a/ana/scout"], done.calls["c/execute/a/ana"]
     assert (scout["writes"], scout["content"]["after"]) == (False, writer["content"]["before"])
     assert {task["status"] for task in council_of(done)["tasks"]} == {"completed"}
     assert not list(box.home.glob("forks/*/*/*"))
     box.cli("runs", "verify", done.id)
+
+
+@pytest.mark.parametrize("cause", ["an ignored file", "an edit meanwhile"])
+def test_the_worktree_never_gets_a_patch_that_passed_only_in_its_fork(box, cause):
+    box.commit({".gitignore": "node_modules\n", "old.txt": ""})
+    needs = "node_modules/dep" if cause == "an ignored file" else "old.txt"
+    written = {"a.txt": "A", "node_modules/dep": ""}
+    scenes = {
+        "c/execute/a/ana": result() | {"write": written},
+        "c/execute/a/2/ana": writes(a="A"),
+        "c/execute/b/ana": result(),
+    }
+    (box.notes / "repo").symlink_to(box.repo)  # the check plays the person who edits
+    check = f"test ! -e a.txt || {{ test -e {needs} && rm -f $NOTES/repo/old.txt; }}"
+    coding(box, "ab", scenes, check, sandbox=False)
+
+    done = box.run()
+
+    assert not (box.repo / "a.txt").exists()
+    assert [task["status"] for task in council_of(done)["tasks"]] == ["absent", "completed"]
+    assert "+A" in sent(done, "c/execute/a/2/ana")
+    assert "+A" in (done.folder / "patches/c/execute/a/_fork.patch").read_text()
 
 
 @pytest.mark.parametrize(
@@ -115,16 +137,17 @@ def test_a_kill_at_any_event_of_a_wave_in_forks_loses_and_repeats_no_work(box, s
         "c/execute/b/ana": [writes(both="B\n")] * 2,
         "c/execute/c/ana": [writes(c="C\n")] * 2,
         "c/execute/b/2/ana": [writes(both="A\nB\n")] * 2,
+        "c/execute/c/2/ana": [writes(c="C\n", glue="x")] * 2,
         "c/execute/d/ana": [writes(bad="D\n")] * 9,
     }
-    coding(box, "abcd", scenes, "test ! -e bad.txt", sandbox=False)
+    coding(box, "abcd", scenes, f"test ! -e bad.txt && ({NEEDS_GLUE})", sandbox=False)
     for seq in sampled(WAVE[share::SHARES], at_most=1):
         print(f"killed at event {seq}")
         killed = kill(box, seq)
         done = resume(box)
         assert made(done).isdisjoint(completed_in(killed))
         texts = {name: (box.repo / name).read_text() for name in done.json["files_changed"]}
-        assert texts == {"a.txt": "A\n", "both.txt": "A\nB\n", "c.txt": "C\n"}
+        assert texts == {"a.txt": "A\n", "both.txt": "A\nB\n", "c.txt": "C\n", "glue.txt": "x"}
         statuses = [task["status"] for task in council_of(done)["tasks"]]
         assert statuses == ["completed"] * 3 + ["absent"]
         for name in texts:

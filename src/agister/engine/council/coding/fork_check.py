@@ -5,12 +5,14 @@ from msgspec import structs
 from agister.common.errors import RunError
 from agister.engine.council.member_tasks import Members, MemberTask
 from agister.engine.errors import without_flags
+from agister.engine.forks.adoption import adopt
 from agister.engine.forks.group import ForkGroup
 from agister.engine.steps.check import check_try
 from agister.engine.steps.host import StepHost
 from agister.engine.steps.scope import Outcome, Undecided
 from agister.plan.model import VERIFY
 from agister.record import events
+from agister.record.model import Fork
 
 TRIAL, MERGED = "_trial", "_merged"  # in the names of such forks
 
@@ -26,14 +28,23 @@ async def why_no_forks(members: Members, job: MemberTask) -> str | None:
     return f"no fork can be used: {without_flags(error)}"
 
 
-async def failure_in_fork(members: Members, job: MemberTask, name: str) -> RunError | None:
-    """Return why the fork's set-up or the check failed. Raises if the council was stopped."""
+async def failure_in_fork(
+    members: Members, job: MemberTask, name: str, adopting: Fork | None = None
+) -> RunError | None:
+    """Return why the fork's set-up or the check failed. Raises if the council was stopped.
+
+    The changes of `adopting` are made there first.
+    """
     work = job.seat.calls[job.task].work
     assert work.verification
     check = structs.replace(work.verification, env=work.process.env | work.verification.env)
     frame = members.frame.under(name).seeing(param=members.subject, value=members.subject)
 
     async def run_check(forked: StepHost, _: object) -> Outcome:
+        if adopting:
+            adopted = await adopt(forked, adopting, frame, is_first=False)
+            if adopted.error or adopted.unknown:
+                return adopted
         outcome = await check_try(forked, check, frame)
         if outcome.error and members.limits.can_go_on_after(outcome.error):
             members.run.recorder.emit(events.StepTolerated(), f"{name}/{VERIFY}")

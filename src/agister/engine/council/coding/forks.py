@@ -1,6 +1,10 @@
-"""Give each writer of a wave a fork, and adopt their changes in the order of the plan."""
+"""Give each writer of a wave a fork, and adopt their changes in the order of the plan.
+
+Each patch is first checked with what the worktree holds by then, so none can break it.
+"""
 
 from collections.abc import Awaitable, Callable, Sequence
+from pathlib import Path
 
 from agister.common.errors import RunError
 from agister.common.text import listing, shorten
@@ -8,7 +12,8 @@ from agister.engine.context import RunContext
 from agister.engine.council.board import as_json
 from agister.engine.council.coding.fork_check import MERGED, failure_in_fork
 from agister.engine.council.member_tasks import Members, MemberTask
-from agister.engine.forks.adoption import AdoptStep, adopt, notice_edits
+from agister.engine.errors import without_flags
+from agister.engine.forks.adoption import adopt, notice_edits
 from agister.engine.forks.group import ForkGroup
 from agister.engine.forks.results import rebuild_result
 from agister.engine.steps.host import StepHost
@@ -16,7 +21,7 @@ from agister.engine.steps.parallel import run_many
 from agister.engine.steps.scope import Outcome, Undecided, first_unknown
 from agister.plan.model import ADOPT
 from agister.record import events
-from agister.record.model import Fork
+from agister.record.model import Fork, fork_named
 from agister.worktree.merge import Conflict, merge
 
 # A member's own failure is in the outcome, and any other is raised.
@@ -24,12 +29,13 @@ CallWriter = Callable[[MemberTask, StepHost], Awaitable[Outcome]]
 _MAX_PATCH = 100_000
 _CONFLICTED = (
     "You did this step in a copy of the worktree. Your changes conflict with those of others, "
-    "which are now in the worktree, so none of yours is. Make them again, and keep theirs. "
-    "This was your patch, as JSON:"
+    "which are now in the worktree, so none of yours is. Make them again, and keep theirs."
 )
 _BROKE = (
-    "You did this step in a copy of the worktree, while others did theirs. All the changes are now "
-    "in the worktree, and together they fail the check `{command}`. Mend that, and keep them all."
+    "You did this step in a copy of the worktree. The check did not pass with your changes and "
+    "what the worktree holds now, so none of yours is in it. Others have changed files, and what "
+    "you installed or wrote to ignored files stayed in the copy. Make your changes again so that "
+    "the check passes, and keep those of others."
 )
 
 
@@ -71,74 +77,61 @@ class ForkedWave:
 
     async def _adopt_all(self) -> None:
         members = self._members
-        adopted: list[int] = []
-        conflicted: list[int] = []
         forks = {at: self._forks.ended[name] for at, name in enumerate(self._names)}
         forks = {at: fork for at, fork in forks.items() if fork.patch and not fork.error}
-        if not forks:
+        if not any(members.run.history.fork(f"{fork.name}/{MERGED}") for fork in forks.values()):
             await notice_edits(members.run, members.council.step)
-        for index, fork in forks.items():
-            fits = await self._adopt(index, fork, is_first=not (adopted or conflicted))
-            (adopted if fits else conflicted).append(index)
-        if len(adopted) > 1:
-            await self._check_together(adopted[-1])
-        for index in conflicted:
-            patch = forks[index].patch
-            assert patch
-            data = (members.run.recorder.journal.folder / patch.path).read_bytes()
+        refused = {at: why for at, fork in forks.items() if (why := await self._adopt(at, fork))}
+        for index, why in refused.items():
+            data = self._patch_of(forks[index]).read_bytes()
             shown = as_json(shorten(data.decode(errors="replace"), _MAX_PATCH))
-            job = _again(self._jobs[index], f"{_CONFLICTED}\n\n{shown}")
+            job = _again(self._jobs[index], f"{why} This was your patch, as JSON:\n\n{shown}")
             self._outcomes[index] = await self._call(job, members.host)
 
-    async def _adopt(self, index: int, fork: Fork, *, is_first: bool) -> bool:
-        """Adopt a fork's changes, and return False if they conflict."""
-        members, run, step = self._members, self._members.run, f"{fork.name}/{ADOPT}"
-        if not run.history.last_try(step, AdoptStep.kind):
-            if run.history.last_try(members.name_of(_again(self._jobs[index], "")), "call"):
-                return self._report(fork, "those of others")
+    async def _adopt(self, index: int, fork: Fork) -> str | None:
+        """Adopt a fork's changes, or return what its writer is to be told."""
+        members, run, job = self._members, self._members.run, self._jobs[index]
+        merged, step = f"{fork.name}/{MERGED}", f"{fork.name}/{ADOPT}"
+        if not run.history.fork(merged):
+            if run.history.last_try(members.name_of(_again(job, "")), "call"):
+                return self._refuse(fork, "conflict with those of others", _CONFLICTED)
             # Known beforehand, a conflict is no failed step, which a reuse would have to run again.
-            if not is_first and (
-                paths := await run.workspace.in_thread(lambda: _conflicts(run, fork))
-            ):
-                return self._report(fork, f"others in {listing(paths)}")
-        outcome = await adopt(members.host, fork, members.frame.under(fork.name), is_first=is_first)
+            if paths := await run.workspace.in_thread(lambda: _conflicts(run, fork)):
+                return self._refuse(fork, f"conflict with others in {listing(paths)}", _CONFLICTED)
+        if error := await failure_in_fork(members, job, merged, adopting=fork):
+            how = f"do not pass the check with what the worktree holds: {without_flags(error)}"
+            return self._refuse(fork, how, _BROKE)
+        outcome = await adopt(members.host, fork, members.frame.under(fork.name))
         if outcome.unknown:
             raise Undecided(outcome.unknown)
         if (error := outcome.error) is None:
-            return True
+            self._warn_if_unchecked(merged, step)
+            return None
         if error.kind != "conflict":
             raise error
         run.recorder.emit(events.StepTolerated(), step)
         await run.recorder.sync()
-        return self._report(fork, "edits that were made in the worktree meanwhile")
+        how = "conflict with edits that were made in the worktree meanwhile"
+        return self._refuse(fork, how, _CONFLICTED)
 
-    def _report(self, fork: Fork, others: str) -> bool:
+    def _refuse(self, fork: Fork, how: str, told: str) -> str:
+        kept = (
+            f"they are kept in {self._patch_of(fork)}, and its writer is asked to make them again"
+        )
+        self._members.run.recorder.warn(f"the changes of {fork.name} {how}; {kept}", fork.name)
+        return told
+
+    def _warn_if_unchecked(self, merged: str, step: str) -> None:
         recorder = self._members.run.recorder
-        assert fork.patch
-        cause = f"the changes of {fork.name} conflict with {others}"
-        kept = f"they are kept in {recorder.journal.folder / fork.patch.path}"
-        recorder.warn(f"{cause}; {kept}, and its writer is asked to make them again", fork.name)
-        return False
+        checked = fork_named(recorder.record, merged)
+        adoption = next(call for call in reversed(recorder.record.calls) if call.step == step)
+        if checked and checked.base != adoption.content.before:
+            why = "the worktree was edited while these changes were checked"
+            recorder.warn(f"{why}, so no check has seen both together", step)
 
-    async def _check_together(self, last: int) -> None:
-        """Each patch passed by itself. If they fail together, the last writer is to mend that."""
-        members, job = self._members, self._jobs[last]
-        error = await failure_in_fork(members, job, f"{self._names[last]}/{MERGED}")
-        if error is None:
-            return
-        if error.kind != "verification":
-            raise error
-        check, warn = job.seat.calls[job.task].work.verification, members.run.recorder.warn
-        assert check
-        failed = "the writers' changes fail the check together"
-        warn(f"{failed}, so {job.seat.name} is asked to mend that", self._names[last])
-        # The step's own changes stand, whatever comes of this.
-        mending = _again(job, _BROKE.format(command=check.command))._replace(planned=None)
-        if (mended := await self._call(mending, members.host)).error:
-            members.record_absence(mending, mended)
-            warn(f"{failed}, and are left in the worktree as they are", self._names[last])
-        else:
-            self._outcomes[last] = mended
+    def _patch_of(self, fork: Fork) -> Path:
+        assert fork.patch
+        return self._members.run.recorder.journal.folder / fork.patch.path
 
 
 def _conflicts(run: RunContext, fork: Fork) -> Sequence[str]:
