@@ -40,6 +40,10 @@ class History:
         """Return the recorded step with this key, or else the reason for a miss, if any."""
         return None
 
+    def why_inner_call_misses(self, name: str, settings: Mapping[str, str]) -> str | None:
+        """Say why a call under this one would be made anew. `settings` are parts of their keys."""
+        return None
+
     def finished(self, name: str, kind: str) -> EarlierCall | None:
         """Return the recorded step that is taken whatever its key is today."""
         return None

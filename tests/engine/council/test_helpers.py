@@ -64,13 +64,14 @@ def test_helpers_and_a_subcouncil_finish_in_one_slot_and_are_not_repeated(box):
     assert "the council has reached its limit of 10 calls" in stopped.error["message"]
     assert made(stopped).isdisjoint(made(done))
     assert overlapping(stopped) == []
-    assert made(again) == {f"{ANA}/helper1"}  # reuse takes no failure
+    assert made(again) == {f"{ANA}/helper1", ANA}  # reuse takes no failure, and ana gets the result
     for run in (done, again):
         outer, inner = run.record["councils"]
-        assert [(h["name"], h["parent"], h["depth"], h["status"]) for h in outer["helpers"]] == [
-            ("scout", "ana", 1, "completed"),
-            ("helper1", "ana", 1, "absent"),
+        helpers = [(h["name"], h["parent"], h["depth"], h["status"]) for h in outer["helpers"]]
+        assert sorted(helpers) == [
             ("deep", "scout", 2, "completed"),
+            ("helper1", "ana", 1, "absent"),
+            ("scout", "ana", 1, "completed"),
         ]
         assert (inner["parent"], inner["step"], inner["signed"]) == ("c", f"{ANA}/sub1", True)
         assert [vote["member"] for vote in outer["drafts"][0]["votes"]] == ["ana"]

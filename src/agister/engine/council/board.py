@@ -43,6 +43,7 @@ def board(
 
 
 def board_parts(council: Council, results: Mapping[str, str]) -> dict[str, Any]:
+    helpers = sorted(council.helpers, key=lambda each: each.step)  # whichever was started first
     steps = [
         {
             "id": task.id,
@@ -59,7 +60,7 @@ def board_parts(council: Council, results: Mapping[str, str]) -> dict[str, Any]:
         "mode": council.mode,
         "members": [{"name": member.name, "role": member.role} for member in council.members],
         "knowledge_bases": council.linked,
-        "helpers": [{"name": each.name, "of": each.parent} for each in council.helpers],
+        "helpers": [{"name": each.name, "of": each.parent} for each in helpers],
         "steps": steps,
         "notes": [_note(note) for note in council.notes],
         "claims": shown_claims(council),

@@ -17,6 +17,7 @@ from agister.engine.council.moves.log import MoveLog
 from agister.engine.council.moves.schema import extended, for_agister
 from agister.engine.errors import restated, without_flags
 from agister.engine.limits import Limits
+from agister.engine.steps.companion import OWN_FAILURES
 from agister.engine.steps.host import StepHost, wait_to_start
 from agister.engine.steps.on_failure import tolerate
 from agister.engine.steps.parallel import run_many
@@ -27,11 +28,9 @@ from agister.record import events
 from agister.record.council import Acknowledgement, Council, Member
 from agister.record.fold.council import change_between, council_at
 
-# A member's own failures. Any other error, such as a limit or a cancel, stops the council.
-ABSENCES = (
-    *("provider", "auth", "capacity", "invalid_output", "verification", "guard"),
-    *("stale", "timeout"),
-)
+
+def _is_absence(error: RunError, limits: Limits) -> bool:
+    return error.kind in OWN_FAILURES and limits.can_go_on_after(error)
 
 
 class MemberCaller:
@@ -183,7 +182,7 @@ class MemberCaller:
         if problem:
             outcome = Outcome(error=RunError("invalid_output", problem))
         error = outcome.error
-        if error and not (error.kind in ABSENCES and frame.limits.can_go_on_after(error)):
+        if error and not _is_absence(error, frame.limits):
             self._track(job, "waiting")
             raise frame.limits.reason or error
         self._track(job, "absent" if error else "completed")
@@ -208,7 +207,10 @@ class MemberCaller:
             check=lambda output: check.problem(for_agister(output, schema)),
             companion=None if self.log.of_test else moves,
         )
-        self.at_work[self.name_of(job)] = job
+        name, history = self.name_of(job), host.run.history
+        self.at_work[name] = job
+        if history.last_try(name, call.kind) and history.finished(name, call.kind):
+            self.family.answered.add(name)
         try:
             # Even a cut-off call's moves stay.
             if moves and (host.run.history.has_unfinished_work or self.log.of_test):
@@ -216,6 +218,8 @@ class MemberCaller:
                 moves.put_back()
             async with self.family.slot():
                 outcome = await host.run_step(call, frame)
+            if outcome.error is None or _is_absence(outcome.error, frame.limits):
+                self.family.answered.add(name)
             if moves:
                 moves.put_back()
                 if not (outcome.error or outcome.unknown):
@@ -225,7 +229,7 @@ class MemberCaller:
                 if moves:
                     await moves.end()
             finally:
-                del self.at_work[self.name_of(job)]
+                del self.at_work[name]
         return outcome._replace(output=for_agister(outcome.output, schema))
 
     def _count_call(self) -> None:

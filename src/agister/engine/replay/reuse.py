@@ -168,6 +168,14 @@ class ReuseHistory(History):
             return "its recorded patch is missing or damaged"
         return EarlierCall(call, self.source)
 
+    def why_inner_call_misses(self, name: str, settings: Mapping[str, str]) -> str | None:
+        for step, call in self._calls.items():
+            if step.startswith(f"{name}/"):
+                changed = [part for part, now in settings.items() if call.key.get(part, now) != now]
+                if why := f"{listing(changed)} changed" if changed else self._unfit(call):
+                    return f"it depends on {step.removeprefix(f'{name}/')}, and for that: {why}"
+        return None
+
     def approval(self, step: str, question: str) -> None:
         self._recorder.emit(events.ReuseMissed("an approval is always asked again"), step)
 

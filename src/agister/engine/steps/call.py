@@ -1,6 +1,7 @@
 """One call, from its inputs to its patch."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Awaitable
+from typing import TYPE_CHECKING, Any
 
 from agister.common.errors import RunError
 from agister.common.jsonvalues import as_text
@@ -11,6 +12,7 @@ from agister.engine.agent.repository_instructions import instruction_files
 from agister.engine.agent.session import AgentSession
 from agister.engine.agent.verification import Verifier
 from agister.engine.context import RunContext
+from agister.engine.errors import without_flags
 from agister.engine.history import EarlierCall
 from agister.engine.images.given import image_inputs
 from agister.engine.input_records import InputValue, record_inputs
@@ -23,6 +25,7 @@ from agister.engine.servers.own.connection import is_served
 from agister.engine.skills.given import GivenSkills
 from agister.engine.skills.reads import loaded
 from agister.engine.steps import ask_values
+from agister.engine.steps.companion import OWN_FAILURES, Companion
 from agister.engine.steps.recorded_step import RecordedStep
 from agister.engine.steps.scope import Frame, Outcome, Undecided
 from agister.engine.workspace.workspace import Workspace
@@ -195,6 +198,8 @@ class CallRunner(RecordedStep):
 
     async def work(self, outer: Limits) -> None:
         run, work = self.run, self._work
+        if self.frame.companion:
+            self.frame.companion.require_wanted()
         agent_cli.locate(self.step.binding.profile, run.programs)
         if run.history.may_supply_steps:  # otherwise admission has checked this
             await agent_cli.check_sandboxes(run.programs, [self.step.binding], outer)
@@ -264,12 +269,9 @@ class CallRunner(RecordedStep):
         guards, attempt = await self._guards(limits), 0
         answering = conversation.begin()
         while True:
-            self.output = await output_of(
-                run.recorder, self._work, self.name, conversation, answering, self.frame.check
-            )
-            if more := await self._follow_up(limits):
-                answering = conversation.say(more, "follow_up")
-                continue
+            self.output = await self._output_of(conversation, answering)
+            if self.frame.companion:
+                await self._follow_up(self.frame.companion, conversation, limits)
             if guards and (repair := await guards.repair()):
                 answering = conversation.say(repair, "guard_repair")
                 continue
@@ -278,11 +280,37 @@ class CallRunner(RecordedStep):
                 return
             answering = conversation.say(repair, "verification_repair")
 
-    async def _follow_up(self, limits: Limits) -> str | None:
-        if self.frame.companion is None:
-            return None
-        with limits.timeout_suspended():  # a move may wait for a person or other agents
-            return await self.frame.companion.follow_up(self.output)
+    async def _output_of(self, conversation: Conversation, answering: Awaitable[str]) -> Any:
+        recorder, check = self.run.recorder, self.frame.check
+        return await output_of(recorder, self._work, self.name, conversation, answering, check)
+
+    async def _follow_up(
+        self, companion: Companion, conversation: Conversation, limits: Limits
+    ) -> None:
+        """Give the turns that the companion asks for. If one fails, an earlier answer may stand."""
+        standing: tuple[Any, str | None] | None = None  # with the files that it speaks of
+        while True:
+            with limits.timeout_suspended():  # a move may wait for a person or other agents
+                more = await companion.follow_up(self.output)
+            if not more:
+                return
+            if companion.may_stand():
+                standing = self.output, await self._own_content()
+            try:
+                self.output = await self._output_of(
+                    conversation, conversation.say(more, "follow_up")
+                )
+            except RunError as error:
+                is_own = error.kind in OWN_FAILURES and self.frame.limits.can_go_on_after(error)
+                if not (is_own and standing and standing[1] == await self._own_content()):
+                    raise
+                self.output, why = standing[0], without_flags(error)
+                message = f"its earlier answer stands, as a follow-up turn failed: {why}"
+                self.run.recorder.warn(message, self.name)
+                return
+
+    async def _own_content(self) -> str | None:
+        return await self.run.workspace.refresh() if self.step.writes else None
 
     async def _guards(self, limits: Limits) -> "CallGuards | None":
         if not (self._work.guard_names and self.step.writes) or self.run.overrides.is_test:

@@ -3,6 +3,12 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
 
+# An agent's own failures. Any other error, such as a limit or a cancel, stops the step around it.
+OWN_FAILURES = (
+    *("provider", "auth", "capacity", "invalid_output", "verification", "guard"),
+    *("stale", "timeout"),
+)
+
 
 class OfferedTool(NamedTuple):
     name: str
@@ -21,6 +27,15 @@ class Companion(Protocol):
 
     def guidance(self, *, served: bool) -> str:
         """Write the opening message's part on the tools. `served` means over MCP."""
+
+    def why_not_reuse(self) -> str | None:
+        """Say why the recorded call cannot be taken, though its key is the same."""
+
+    def require_wanted(self) -> None:
+        """Raise if nobody would get the call's answer."""
+
+    def may_stand(self) -> bool:
+        """Tell whether the answer just followed up is of use if no later one comes."""
 
     def copy_earlier(self) -> None:
         """Record what came of the call in an earlier run, as it is about to be reused."""

@@ -246,6 +246,8 @@ class RecordedStep(ABC):
             why_not = why_not_replay(run.workspace, run.tracker, recorded, changes)
         except DamagedFile as damage:
             why_not = str(damage)
+        if self.frame.companion and not why_not:
+            why_not = self.frame.companion.why_not_reuse()
         if why_not:
             return self._miss(why_not)
         verifier = self.verifier(self.frame.limits) if _check_decided(recorded.call) else None

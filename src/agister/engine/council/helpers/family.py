@@ -11,7 +11,12 @@ class Family:
     def __init__(self, max_parallel: int) -> None:
         self.helpers: list[asyncio.Task[Outcome]] = []
         self.subcouncils = 0
+        self.answered: set[str] = set()  # calls that will be sent no more results
         self._slots = asyncio.Semaphore(max_parallel)
+
+    def is_wanted(self, step: str) -> bool:
+        """Tell whether the calls above a helper's or a sub-council's step still wait for it."""
+        return not any(step.startswith(f"{call}/") for call in self.answered)
 
     @asynccontextmanager
     async def slot(self) -> AsyncIterator[None]:

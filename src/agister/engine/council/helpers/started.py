@@ -8,7 +8,7 @@ from agister.common.errors import RunError
 from agister.engine.council.tools.tool import Caller
 from agister.engine.forks.group import ForkGroup
 from agister.engine.steps.host import StepHost
-from agister.engine.steps.scope import Outcome, Undecided, first_unknown
+from agister.engine.steps.scope import Outcome, Undecided
 
 # Its output is what the caller is told. It raises what stops the council.
 Work = Callable[[StepHost], Awaitable[Outcome]]
@@ -87,10 +87,13 @@ class Started:
         calls = (call for call in self._caller.run.recorder.record.running if is_meant(call.step))
         return any(call.turns and call.turns[-1].status == "running" for call in calls)
 
+    def raise_stop(self) -> None:
+        """Raise what stopped any of them, as it stops the council, unless nobody waits for it."""
+        for name, task in self.tasks.items():
+            stop = task.result().error if task.done() else None
+            if stop and self._caller.members.family.is_wanted(f"{self._caller.call}/{name}"):
+                raise stop
+
     async def join(self) -> None:
-        """Wait for all, and raise what stopped any."""
-        outcomes = await asyncio.gather(*self.tasks.values())
-        if stop := next((outcome.error for outcome in outcomes if outcome.error), None):
-            raise stop
-        if unknown := first_unknown(outcomes):
-            raise Undecided(unknown)
+        await asyncio.gather(*self.tasks.values())
+        self.raise_stop()

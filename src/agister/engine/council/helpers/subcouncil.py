@@ -11,11 +11,12 @@ from agister.common.text import shorten
 from agister.engine.council.helpers.helper import MAX_RESULT, shown_citations
 from agister.engine.council.helpers.seats import seat_like
 from agister.engine.council.helpers.started import started_by
-from agister.engine.council.members import ABSENCES, MemberCaller
+from agister.engine.council.members import MemberCaller
 from agister.engine.council.setup import member_of
 from agister.engine.council.step import run_phases
 from agister.engine.council.tools.tool import Caller, Refused, ToolResult
 from agister.engine.errors import without_flags
+from agister.engine.steps.companion import OWN_FAILURES
 from agister.engine.steps.host import StepHost
 from agister.engine.steps.scope import Frame, Outcome
 from agister.plan.council_tools import DEBATE, default_tools
@@ -114,7 +115,7 @@ def _stops_parent(caller: Caller, error: RunError) -> bool:
         return True
     if error.limit and error.limit.name == "max_calls":
         return any(each.is_out_of_calls for each in caller.members.lineage)
-    return error.kind not in ("budget", *ABSENCES)
+    return error.kind not in ("budget", *OWN_FAILURES)
 
 
 def _if_lower(own: N, parents: N) -> N | None:

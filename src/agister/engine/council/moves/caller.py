@@ -9,7 +9,9 @@ import msgspec
 from msgspec import structs
 
 from agister.common.errors import AgisterError, RunError
+from agister.common.files import digest
 from agister.common.text import one_line
+from agister.engine.council.helpers.started import started_by
 from agister.engine.council.member_tasks import Members, MemberTask
 from agister.engine.council.moves import messages
 from agister.engine.council.moves.in_answers import MovesInAnswers
@@ -18,6 +20,7 @@ from agister.engine.council.tools import catalog
 from agister.engine.council.tools.approval import approved_arguments
 from agister.engine.council.tools.tool import Refused, Tool
 from agister.engine.errors import without_flags
+from agister.engine.replay.keys import settings_meanings
 from agister.engine.steps.companion import OfferedTool, ToolReply
 from agister.engine.steps.host import StepHost
 from agister.engine.steps.scope import Frame
@@ -51,6 +54,7 @@ class CallMoves:
         self._locks: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._consulted: dict[int, Source] = {}  # since its last move
         self._moves = self._follow_ups = 0
+        self._may_stand = False
         known = catalog.tools()
         own = (known[name] for name in job.seat.tools if name in known)
         self._tools = {tool.name: tool for tool in own if not tool.offered or tool.offered(self)}
@@ -75,6 +79,18 @@ class CallMoves:
 
     def guidance(self, *, served: bool) -> str:
         return messages.guidance(self.tools(), served=served)
+
+    def why_not_reuse(self) -> str | None:
+        meanings = (settings_meanings(call).items() for call in self.job.seat.calls.values())
+        settings = {part: digest(text) for parts in meanings for part, text in parts}
+        return self.run.history.why_inner_call_misses(self.call, settings)
+
+    def require_wanted(self) -> None:
+        if not self.members.family.is_wanted(self.call):
+            raise RunError("cancelled", "it is left off, as the call that started it has ended")
+
+    def may_stand(self) -> bool:
+        return self._may_stand
 
     def copy_earlier(self) -> None:
         self._copied += self._log.copy_earlier(self.call)
@@ -164,8 +180,12 @@ class CallMoves:
 
     async def follow_up(self, output: Any) -> str | None:
         output = for_agister(output, self._schema)
+        started, is_last = started_by(self), self._follow_ups == MAX_FOLLOW_UPS
+        if is_last:
+            self.members.family.answered.add(self.call)
+        had_results = len(started.told)
         replies = await self._in_answer.make(as_dict(output).get("moves") or [])
-        if self._follow_ups == MAX_FOLLOW_UPS:
+        if is_last:
             if replies:
                 why = f"a task has at most {MAX_FOLLOW_UPS} follow-up turns"
                 self.run.recorder.warn(f"its last moves got no reply: {why}", self.call)
@@ -175,6 +195,11 @@ class CallMoves:
             parts += filter(None, [await ask(self, output)])
         if not parts:
             return None
+        self.require_wanted()
+        started.raise_stop()
+        # A vote or a plan that was given before its results came may be a mere placeholder.
+        waited = had_results < len(started.tasks) or self._in_answer.has_results(replies)
+        self._may_stand = not waited or bool(str(as_dict(output).get("result", "")).strip())
         self._follow_ups += 1
         return messages.another_turn(parts, is_last=self._follow_ups == MAX_FOLLOW_UPS)
 

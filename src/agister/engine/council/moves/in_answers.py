@@ -43,6 +43,11 @@ class MovesInAnswers:
                 self._told.add(text)
         return replies if has_news else []
 
+    def has_results(self, replies: list[dict[str, Any]]) -> bool:
+        """Tell whether the member was waiting for any of these replies."""
+        tools = (self._tools.get(reply.get("tool", "")) for reply in replies)
+        return any(not tool.silent for tool in tools if tool)
+
     async def _reply_to(self, tool: str, arguments: str) -> dict[str, Any]:
         try:
             return {"tool": tool, "result": await self._move(tool, _parsed(arguments))}

@@ -1,0 +1,75 @@
+"""No answer is lost, and no turn is paid for whose answer nobody would get."""
+
+import pytest
+
+from support.councils import claims, made, move, result, said, seat, sent, spawn, step
+
+pytestmark = pytest.mark.slow
+FAILS = {"error": "provider"}
+ASKING = move("subcouncil", task="Is cron enough?", size=2)
+SUB = {
+    "*/sub1/plan/*": said(steps=[step("dig", "sub1-analyst")]),
+    "*/sub1/execute/*": result(),
+    "*/sub1/steer/*": said(steps=[]),
+    "*/sub1/synthesise/*": said(text="Cron is enough.", sources=[]),
+    "*/sub1/vote/*": said(vote="sign", reason=""),
+}
+
+
+def with_moves(scene, *moves):
+    return {"answer": scene["answer"] | {"moves": list(moves)}}
+
+
+def test_an_answer_outlives_a_failed_follow_up_unless_it_was_a_placeholder(box):
+    false = claims("A queue is enough.")
+    false["answer"]["claims"][0]["citations"] = [{"source": 9, "quotation": "It was never said."}]
+    look, slow = move("read_board"), {"delay": "1s"}
+    scenes = {
+        "c/plan/*": said(steps=[step(name, "ana") for name in ("half", "none", "boss")]),
+        "c/execute/half/ana": [result(look, text="Half of it."), FAILS],
+        "c/execute/none/ana": [result(look, text=""), FAILS],
+        "c/execute/boss/ana": [result(spawn("scout"), look, text=""), FAILS],
+        "c/execute/boss/ana/scout": [result(look) | slow, result()],
+        "c/steer/1/ana": [with_moves(said(steps=[]), ASKING, look), FAILS],
+        "c/steer/1/ana/sub1/plan/*": SUB["*/sub1/plan/*"] | slow,
+        "c/claim/ana": [false, with_moves(claims(), look), FAILS],
+        "c/sign/1/ben": [said(vote="sign", reason="", moves=[look]), FAILS],
+    }
+    pair = {"names": ["ana", "ben"], "guardrails": {"max_revisions": 0}}
+    seat(box, scenes | {"c/compile/*": FAILS}, **pair)
+    stopped = box.run(code=1)
+    seat(box, scenes, **pair)
+
+    done = box.cli("runs", "resume", stopped.id, "--json")
+
+    council = done.record["councils"][0]
+    absent = [name for member in council["members"] for name in member["absences"]]
+    assert sorted(absent) == [
+        *("c/execute/boss/ana", "c/execute/none/ana", "c/sign/1/ben", "c/steer/1/ana")
+    ]
+    assert "Half of it." in sent(done, "c/sign/1/ana")
+    (claim,) = council["claims"]
+    assert (claim["text"], claim["citations"][0]["found"]) == ("A queue is enough.", False)
+    assert "".join(stopped.json["warnings"]).count("its earlier answer stands") == 2
+    # What an absent member started ends with the turn that is under way, in a resume too.
+    assert len(stopped.calls["c/execute/boss/ana/scout"]["turns"]) <= 1
+    assert not {name for name in made(stopped) if "/sub1/" in name and "/plan/" not in name}
+    assert not {name for name in made(done) if not name.startswith(("c/compile", "c/sign"))}
+
+
+def test_a_reuse_asks_a_member_again_if_it_has_to_ask_what_that_member_started(box):
+    planning = said(steps=[step("look", "ana")])
+    waiting = with_moves(planning, ASKING, move("await_agents"))
+    scenes = SUB | {"c/plan/ana": [waiting, planning]}
+    seat(box, scenes, names=["ana"], guardrails={"max_calls": 2})
+    stopped = box.run(code=2)
+    done = box.cli("runs", "resume", stopped.id, "--max-calls", 20, "--json")
+    seat(box, scenes, names=["ana"])
+    box.settings({"prompts/council_steer.md": "Add a step if you must."})
+
+    forecast = box.cli("run", "--reuse", done.id, "--dry-run")
+    again = box.cli("run", "--reuse", done.id, "--json")
+
+    assert len(stopped.calls["c/plan/ana"]["turns"]) == 1  # it is not told to go on waiting
+    assert "it depends on sub1/steer/1/sub1-chair" in forecast.out + forecast.err
+    assert made(again) == {"c/plan/ana", "c/plan/ana/sub1/steer/1/sub1-chair", "c/steer/1/ana"}
