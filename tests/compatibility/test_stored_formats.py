@@ -85,7 +85,7 @@ def test_the_stored_rules_of_a_guarded_run_are_read_whole():
 
 def test_the_page_on_the_record_names_every_event_and_field():
     page = (FIXTURES.parents[1] / "docs/reference/run-record.md").read_text()
-    named = set(re.findall(r"`(\w+)`", page))
+    named = set(re.findall(r"`([\w.]+)`", page))
     unrecorded = {"STEP_WOULD_RUN", "STEP_UNDECIDED", "REWIND_NEEDED"}
     stored = [kind for name, kind in events.BY_TYPE.items() if name not in unrecorded]
     structs = (*stored, model.Record, model.Request, model.Call, model.Result, model.InPlace)

@@ -40,7 +40,7 @@ class Target(NamedTuple):
 
 
 class OrderRefused(AgisterError):
-    category = "conflict"
+    category: ErrorCategory = "conflict"
     field = "run_id"
     exit_code = EXIT_CODES["refused"]
 

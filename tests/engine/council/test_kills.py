@@ -12,7 +12,7 @@ from support.sweeps import sampled
 
 pytestmark = pytest.mark.slow
 
-SHARES = 4
+SHARES = 12
 TRUE, FALSE = "One queue handled 4,200 jobs a minute.", "One queue handled 9,000 jobs a minute."
 
 

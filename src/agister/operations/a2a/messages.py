@@ -73,7 +73,8 @@ def _addressee(store: Store, run_id: str, to: Any) -> str | None:
     record = _once_seated(store, run_id)
     if not record.councils:  # the runner knows the steps and members that are still to come
         return readable(to.strip())
-    names = [each.name for c in record.councils for each in (*c.members, *c.helpers)]
+    names = [member.name for c in record.councils for member in c.members]
+    names += [helper.name for c in record.councils for helper in c.helpers]
     seats = [member for c in record.councils if c.parent is None for member in c.members]
     found = (
         {to.strip()}.intersection(names)

@@ -140,7 +140,8 @@ def _with_role(members: list[councils.Member], role: str) -> councils.Member | N
 
 
 def _guardrails(mode: str, council: councils.Council) -> Guardrails:
-    own = structs.asdict(council.guardrails) | {"report": council.report, "depth": council.depth}
+    own = structs.asdict(council.guardrails)
+    own |= {"report": council.report, "depth": council.depth}
     own |= {"debate": own["debate"].enabled, "inherit_board": own.pop("graph").inherit_board}
     own["network"] = network_of(council.guardrails.network)
     of_mode = Guardrails(debate=mode != "chat", report=mode == "research")
