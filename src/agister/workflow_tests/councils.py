@@ -34,7 +34,7 @@ def generated_settings(record: Record, request: Request) -> Json:
     guardrails = {name: given[name] for name in _COUNTS if name in given}
     if "debate" in given:
         guardrails["debate"] = {"enabled": given["debate"]}
-    own = {name: given[name] for name in ("report", "depth") if name in given}
+    own: dict[str, Any] = {name: given[name] for name in ("report", "depth") if name in given}
     if own := own | ({"guardrails": guardrails} if guardrails else {}):
         saved = (f"councils/{c.name}.yaml" for c in record.councils if c.name and not c.parent)
         for path in [*saved, *(path for path in documents if path.startswith("councils/"))]:
