@@ -178,6 +178,8 @@ def test_a_page_keeps_its_meaning_and_its_allowed_links(web):
         <script>steal()</script></head><body><nav><a href="/menu">Menu</a></nav><article>
         <p>We sold 10<sup>6</sup> cups<sup>[1]</sup> at <del><s></s>4</del> 3 euros.</p>
         <table><tr><th>Year</th><th>Cups</th></tr><tr><td>2024</td><td>1<br>2</td></tr></table>
+        <section id="menus"><h3>Test 7</h3><ul><li><p>Soup
+        first</p></li></ul><pre>if a:\n  b()</pre></section>
         <p><a href="data/all.csv">The data</a> <a href="http://other.invalid/">Away</a>
         <a href="#top">Top</a> <a href="javascript:x()">Run</a></p></article></body></html>"""
     url = web.serve("/r/page", page.encode("latin-1"), "text/html")
@@ -185,6 +187,7 @@ def test_a_page_keeps_its_meaning_and_its_allowed_links(web):
     assert (read.kind, read.title) == ("page", "Café prices")
     assert "We sold 10^6 cups[1] at [struck out: 4] 3 euros." in read.text
     assert "Year | Cups\n2024 | 1 2" in read.text
+    assert "\nTest 7\n- Soup first\nif a:\n  b()\n" in read.text
     assert not any(word in read.text for word in ("steal", "Menu"))
     assert links == [{"label": "The data", "url": f"{web.url}/r/data/all.csv"}]
     feed = rss("Wire", ("Q&A <live>", "http://a.invalid/1", "Daily"))

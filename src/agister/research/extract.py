@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from agister.common.advice import extra_advice
 from agister.common.errors import AgisterError, BadValue
 from agister.common.files import decode_text, plain_text
+from agister.research.html_text import text_of
 
 HTML, PDF, FEED = "text/html", "application/pdf", "application/rss+xml"
 MAX_TITLE = 300
@@ -139,34 +140,7 @@ def _html(data: bytes, charset: str | None) -> Extracted:
     title = tree.findtext(".//title") or tree.xpath("string(//h1)")
     anchors = tree.xpath(f"//a[@href][not(ancestor::*[{_FURNITURE}])]")
     links = tuple((" ".join(a.text_content().split()), a.get("href")) for a in anchors)
-    _spell_out(tree)
-    text = trafilatura.extract(tree, favor_recall=True, include_comments=True)
-    return Extracted("page", str(title), text or "", links)
-
-
-def _spell_out(tree: Any) -> None:
-    """Drop the menus, and put in words the markup that carries meaning: 10⁶ must not become 106."""
-    for menu in tree.xpath("//nav"):
-        menu.drop_tree()
-    for line_end in tree.xpath("//td//br | //th//br | //td//p | //td//li | //td//div"):
-        line_end.tail = f" {line_end.tail or ''}"  # or 1<br>2 in a cell would become 12
-    for element in reversed(tree.xpath("//sup | //del | //s | //strike")):  # inner ones first
-        words = element.text_content().strip()
-        element[:] = []
-        if words and element.tag != "sup":
-            words = f"[struck out: {words}]"
-        elif words and not words.startswith("["):  # a footnote's mark is clear as it is
-            words = f"^{words}"
-        element.text = words
-        element.drop_tag()
-    # In a short page, trafilatura would give each cell a line of its own.
-    for table in tree.xpath("//table[not(.//table or .//pre or .//h1 or .//h2 or .//h3)]"):
-        for row in table.xpath(".//tr"):
-            cells = [" ".join(cell.text_content().split()) for cell in row.xpath("td | th")]
-            row[:] = []
-            row.tag, row.text = "p", " | ".join(cells)
-        for part in table.xpath(". | caption | thead | tbody | tfoot"):
-            part.tag = "p" if part.tag == "caption" else "div"
+    return Extracted("page", str(title), text_of(tree), links)
 
 
 def _pdf(data: bytes, _charset: str | None) -> Extracted:
