@@ -101,7 +101,7 @@ def test_notes_and_claims_are_recalled_go_stale_and_are_forgotten_with_their_run
     box.files({"draft.txt": "not committed\n"})
     claims = [
         claim("Walrus jobs retry.", file="jobs.py", quotation=RETRIES),
-        claim("Walrus exports are nightly.", "./cron.txt:1"),
+        claim("Walrus exports are nightly.", "`./cron.txt`, line 1 (the schedule)"),
         claim("Walrus files last.", "same.txt", "A book"),
         claim("Walrus drafts exist.", "draft.txt"),
         claim("Nothing is logged.", "jobs.py"),

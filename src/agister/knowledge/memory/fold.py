@@ -16,7 +16,10 @@ from agister.record.run_folder import RunFolder
 
 EVERY_COUNCIL = "*"
 _KEPT_KINDS = ("page", "pdf", "table", "feed", "market")  # the rest are at hand, or are only hits
-_PLACE_IN_FILE = re.compile(r"(#L|:)\d+([-:]L?\d+)?$")
+# What members put after a path: `:12-20`, `#usage`, `::test_a`, `, line 3`, ` (the loop)`.
+_PLACE_IN_FILE = re.compile(
+    r"(\.\w{1,10})(?:[`#,;:]| [-(\u2013\u2014]| lines? | L\d).*|(?:#L|:)\d[-:L\d]*$"
+)
 
 
 class Cited(Struct, kw_only=True, omit_defaults=True):
@@ -78,7 +81,8 @@ def owner_of(council: Council, councils: list[Council]) -> str:
 
 def file_named(reference: str) -> str:
     """Return the path in a reference such as `./src/a.py:12`."""
-    return _PLACE_IN_FILE.sub("", reference.strip(" `")).removeprefix("./")
+    name = reference.strip(" `")
+    return name if "://" in name else _PLACE_IN_FILE.sub(r"\1", name).removeprefix("./")
 
 
 def things_of(run: RunFolder) -> Iterator[Thing]:

@@ -29,7 +29,11 @@ def _has_changed(
             with opened(home) as bases:
                 return [each.digest for each in bases.documents(base, name)] != [cited.digest]
         if cited.kind is None and isinstance(kept, KeptClaim):
-            return _named_file_has_changed(workspace, kept, file_named(cited.reference))
+            name = file_named(cited.reference.removeprefix(REFERENCE))
+            with opened(home) as bases:
+                if bases.documents(*name.partition("/")[::2]):
+                    return None  # only a search showed it, so nothing tells what it held
+            return _named_file_has_changed(workspace, kept, name)
     except AgisterError:
         return None
     return False
