@@ -20,5 +20,6 @@ def citations_at(council: Council, *steps: str | None) -> list[Citation]:
 
 def is_table(source: Source) -> bool:
     """Say whether a comma between two digits of its text may divide two cells."""
-    is_file = source.kind in ("file", "knowledge") and source.reference.lower().endswith(".csv")
+    name = source.reference.lower().partition(" (as read on ")[0]
+    is_file = source.kind in ("file", "knowledge") and name.endswith(".csv")
     return is_file or source.kind in ("table", "market")

@@ -4,6 +4,7 @@ import random
 import textwrap
 
 from agister.deliverables.numbers import HeldNumbers
+from agister.engine.council.citations.in_answers import all_cited
 from agister.engine.council.citations.numbers import unsourced_numbers
 from agister.engine.council.citations.quotations import Searchable, length_problem
 
@@ -26,6 +27,9 @@ FOUND = [
     ("It grew by 5. Then it fell.", "It grew by 5"),
     ("队列每分钟\n处理四千个任务。", "每分钟处理四千个"),
     ("if (a[0] * b) { go(); }", "(a[0] * b) { go"),
+    ("A **fast** `web` tool for [Node.js](http://n.test).", "A fast web tool for Node.js"),
+    ("The limit is 2000 rows", "The *limit* is `2000` rows"),
+    ("It is quick.[12] It is small.", "is quick. It is small"),
 ]
 NOT_FOUND = [
     ("It is unsafe to use", "safe to use"),
@@ -49,6 +53,9 @@ NOT_FOUND = [
     ("sent 5 Mb a second", "sent 5 MB a second"),
     ("No, more jobs fail", "No more jobs fail"),
     ("one thing, and then another", "one thing ... another"),
+    ("It is ~~not~~ safe to use", "It is not safe"),
+    ("call rows[0](first) now", "call rows0 now"),
+    ("it is 2 * 3 * 4 in all", "it is 2 3 4 in all"),
     ("anything at all", "- - - -"),
     ("a " * 50_000, "a " * 200 + "b"),
 ]
@@ -91,3 +98,25 @@ def test_numbers_are_compared_by_value_and_names_are_no_numbers():
     marked = ["17", "420", "43%", "$3 billion", "55", "2%", "3.11.3"]
     assert unsourced_numbers(made_up, held) == marked
     assert [held.holds_cell(cell) for cell in (4200.0, "2023", 5.0, "x")] == [1, 1, 0, 1]
+
+
+def test_a_scale_needs_its_source_and_no_markup_hides_a_number():
+    held = HeldNumbers()
+    held.add("2 of 64 KiB, a few million, $7m, 8 to 9 billion, 1,5 Mio. at https://a.test/4555")
+    held.add("year,sales ($bn)\n2023,12.5", is_table=True)
+    assert unsourced_numbers("64K, $7 million, 8 billion, 1.5 million, $12.5 billion", held) == []
+    marked = ["$2 billion", "64 million", "12.5 million", "8123", "4555"]
+    text = "$2 billion, 64 million, 12.5 million, `8123 ms` [4555]"
+    assert unsourced_numbers(text, held) == marked
+
+
+def test_each_usual_way_to_quote_is_checked_in_each_part_of_an_answer():
+    words = "it never lost a job"
+    forms = ["“%s” [1][2]", '"%s" [1, 2]', "“%s” ([1])", "**“%s”** [1]", "«%s» [1]", "> %s. [1]"]
+    for form in forms:
+        entries = [{"text": f"So:\n\n{form % words}\n\nNext."}]
+        for answer in (entries[0], {"sections": entries}, {"answers": entries}):
+            assert [(c.source, c.quotation) for c in all_cited(answer)] == [(1, words)], form
+    cut = all_cited({"text": "“The default for it … is never 2000” [1]"})
+    assert [each.quotation for each in cut] == ["The default for it", "is never 2000"]
+    assert all_cited({"text": f"> **Note:** {words} [1]\n\n“{words}” [1](http://a.test)"}) == []

@@ -8,6 +8,7 @@ from agister.deliverables.formats import deliverable
 from agister.engine.replay.request import original_request
 from agister.knowledge.bases import EARLIER_RUNS, opened
 from agister.operations.council import NAME, council_request
+from agister.plan.documents.council import FOLLOWED_TITLE
 from agister.record.council import Council
 from agister.record.model import LIVE, Record, council_to_follow
 from agister.record.redact import scrubber_of
@@ -35,8 +36,7 @@ def follow_up_request(
     if is_direct:
         same["description"] = was.params.get("description")
     text = deliverable(council, scrubber_of(was))
-    documents = {"What the council delivered in the run that this one follows up": text}
-    asked["documents"] = documents | asked.get("documents", {})
+    asked["documents"] = asked.get("documents", {}) | {FOLLOWED_TITLE: text}
     request = council_request(home, directory, topic, **same | asked)
     linked = [*request.guardrails.get("knowledge", ()), *_still_there(home, council)]
     request.guardrails = was.guardrails | request.guardrails

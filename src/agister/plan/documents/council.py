@@ -9,6 +9,9 @@ from agister.plan.sandbox.check import check_sandbox
 from agister.settings.files import Ref
 from agister.settings.formats import council as councils
 
+# Of the documents that agents wrote. They come after the user's, and are no source of a number.
+FOLLOWED_TITLE = "What the council delivered in the run that this one follows up"
+OUTCOMES_TITLE = "The outcomes of the steps just before"
 MAX_LENGTHS = {"topic": 500, "description": 20_000}
 MAX_MEMBERS = 32
 DEBATING = ("claim", "challenge", "answer", "stance", "sign")

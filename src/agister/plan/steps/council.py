@@ -12,6 +12,7 @@ from agister.plan.cursor import Cursor
 from agister.plan.documents.council import (
     DEBATING,
     MAX_LENGTHS,
+    OUTCOMES_TITLE,
     REPORT_TASKS,
     TASKS,
     debates,
@@ -130,7 +131,7 @@ def _question(params: Mapping[str, Any], outcomes: str | None) -> dict[str, Any]
     question = {field: params.get(field) or "" for field in ("topic", "description", "documents")}
     if outcomes:
         own = question["documents"] or []
-        outcomes = f"# The outcomes of the steps just before\n\n{outcomes}"
+        outcomes = f"# {OUTCOMES_TITLE}\n\n{outcomes}"
         question["documents"] = [*(own if isinstance(own, list) else [own]), outcomes]
     return question
 

@@ -8,11 +8,14 @@ from typing import NamedTuple
 from agister.common.text import shorten
 from agister.common.threads import in_thread
 from agister.engine.council.citations.files import Unreadable, read_cited
+from agister.engine.council.citations.own_words import is_echo, own_words
 from agister.engine.council.citations.quotations import MAX_CHARACTERS, Searchable, length_problem
 from agister.engine.council.citations.schema import MAX_CITATIONS, Cited
 from agister.engine.council.tools.tool import Caller
 from agister.record.citations import is_table
 from agister.record.council import Citation, Source
+
+_ECHO = "it repeats what a member sent to get this source; quote a page that was fetched without it"
 
 
 class Checked(NamedTuple):
@@ -69,6 +72,8 @@ class _Checker:
         is_file = source.kind == "file"
         citation.source, citation.file = source.number, source.reference if is_file else None
         citation.problem = length_problem(cited.quotation)
+        if is_echo(cited.quotation, own_words(self._caller.members.log, source)):
+            citation.problem = citation.problem or _ECHO
         if citation.problem:
             return citation
         passage = await in_thread(partial(text.find, cited.quotation))

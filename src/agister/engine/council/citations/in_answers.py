@@ -3,19 +3,17 @@
 Each check is a move, so a resume or a reuse has the same results, whatever a file holds by then.
 """
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
 from msgspec import Struct, structs
 
-from agister.engine.council.citations.check import check_citations, faults_of
-from agister.engine.council.citations.quotations import MAX_CHARACTERS, length_problem
-from agister.engine.council.citations.schema import Cited
+from agister.engine.council.citations.check import Checked, check_citations, faults_of
+from agister.engine.council.citations.prose import Quoted, quoted_in
 from agister.engine.council.moves.log import MoveLog
 from agister.engine.council.tools.tool import Caller, Tool, ToolResult
-from agister.record.council import Additions, Citation, Claim, Council
+from agister.record.council import Additions, Citation, Claim, Council, Source
 from agister.runtimes.coerce import as_dict
 
 MAX_RETURNS = 2
@@ -25,68 +23,71 @@ _SENT_BACK = (
     "say that, drop the quotation and whatever rests on it. One that stays is marked as not found "
     "wherever it is shown."
 )
-_PROSE = ("text", "result", "evidence")
-# Words in quotation marks, and then the number of one source.
-_IN_PROSE = re.compile(
-    rf'[“"](?!\s)([^“”"]{{1,{MAX_CHARACTERS}}})[”"][.,]? ?\[([0-9]{{1,4}})\](?![(\[])'
-)
-_OMISSION = re.compile(r"…|\.\.\.|\[[^\]]*\]|\n\s*>")
-_FEWEST_WORDS = 4  # fewer, in quotation marks, are more often a term than a passage
-
-
-class _Quoted(Cited, frozen=True, kw_only=True):
-    in_prose: bool = False
+_PROSE = ("text", "result", "evidence", "reply")
+_PARTS = ("sections", "answers", "challenges")  # whose entries have prose too
+_Results = list[Citation | None]
 
 
 class _Check(Struct):
-    citations: list[_Quoted]
+    citations: list[Quoted]
     attempt: int  # a source may have been read, or a file written, since the last one
 
 
+async def _check_quoted(caller: Caller, quoted: list[Quoted]) -> tuple[_Results, list[Source]]:
+    """Prose may quote what a member read with its own tools. That has no result."""
+    results: _Results = []
+    checked = await check_citations(caller, quoted)
+    pairs = list(zip(quoted, checked.citations, strict=True))
+    others = list(dict.fromkeys(x for q, c in pairs if not c.found for x in q.alternatives()))
+    again = await check_citations(caller, others)
+    second = dict(zip(others, again.citations, strict=True))
+    for each, first in pairs:
+        tried = [first, *(() if first.found else map(second.__getitem__, each.alternatives()))]
+        is_unread = each.in_prose and any(citation.source is None for citation in tried)
+        results.append(next((c for c in tried if c.found), None if is_unread else first))
+    return results, checked.sources
+
+
 async def _check(caller: Caller, asked: _Check) -> ToolResult:
-    checked = await check_citations(caller, asked.citations)
-    # Prose may quote what a member read with its own tools. That source is shown as unchecked.
-    results = [
-        None if quoted.in_prose and citation.source is None else citation
-        for quoted, citation in zip(asked.citations, checked.citations, strict=True)
-    ]
-    return ToolResult(results, Additions(sources=checked.sources))
+    results, sources = await _check_quoted(caller, asked.citations)
+    return ToolResult(results, Additions(sources=sources))
+
+
+async def check_claim(caller: Caller, claim: Struct) -> Checked:
+    """Check what a claim lists and what its prose quotes. Do this inside a move."""
+    results, sources = await _check_quoted(caller, _cited_in(msgspec.to_builtins(claim)))
+    return Checked(list(filter(None, results)), sources)
 
 
 CHECK = Tool("check_citations", "Check the citations of an answer.", _Check, _check)
 
 
-def _cited_in(part: Any) -> list[_Quoted]:
+def _cited_in(part: Any) -> list[Quoted]:
     """List the citations of an answer or of a claim, with those that only its prose makes."""
     fields = as_dict(part)
-    listed = msgspec.convert(fields.get("citations") or [], list[_Quoted])
-    texts = (text for name in _PROSE if isinstance(text := fields.get(name), str))
+    listed = msgspec.convert(fields.get("citations") or [], list[Quoted])
+    lists = (entries for name in _PARTS if isinstance(entries := fields.get(name), list))
+    holders = [fields, *(as_dict(entry) for entries in lists for entry in entries)]
+    texts = (text for each in holders for name in _PROSE if isinstance(text := each.get(name), str))
     same = {structs.replace(each, in_prose=True) for each in listed}
-    in_prose = (each for text in texts for each in _quoted_in(text) if each not in same)
+    in_prose = (each for text in texts for each in quoted_in(text) if each not in same)
     return list(dict.fromkeys([*listed, *in_prose]))
 
 
-def _quoted_in(text: str) -> Iterator[_Quoted]:
-    for words, number in _IN_PROSE.findall(text):
-        for piece in (piece.strip(" \n.,;:") for piece in _OMISSION.split(words)):
-            if len(piece.split()) >= _FEWEST_WORDS and not length_problem(piece):
-                yield _Quoted(source=int(number), quotation=piece, in_prose=True)
-
-
-def _all_cited(output: Any) -> list[_Quoted]:
+def all_cited(output: Any) -> list[Quoted]:
     claims = as_dict(output).get("claims")
     parts = [output, *(claims if isinstance(claims, list) else ())]
     return list(dict.fromkeys(each for part in parts for each in _cited_in(part)))
 
 
-async def _checked(caller: Caller, cited: list[_Quoted], attempt: int) -> list[Citation]:
+async def _checked(caller: Caller, cited: list[Quoted], attempt: int) -> list[Citation]:
     result = await caller.make(CHECK, msgspec.to_builtins(_Check(cited, attempt)))
     return msgspec.convert(list(filter(None, result)), list[Citation])
 
 
 async def send_back(caller: Caller, output: Any) -> str | None:
     """Check an answer's citations, and ask for another answer if one is false."""
-    if not (cited := _all_cited(output)):
+    if not (cited := all_cited(output)):
         return None
     attempt = caller.state["checks"] = caller.state.get("checks", 0) + 1
     faults = faults_of(await _checked(caller, cited, attempt))
@@ -98,22 +99,22 @@ async def send_back(caller: Caller, output: Any) -> str | None:
     return _SENT_BACK.format(faults="\n".join(f"- {fault}" for fault in faults))
 
 
-def _results(log: MoveLog, call: str, cited: Sequence[_Quoted]) -> list[Citation] | None:
+def _results(log: MoveLog, call: str, cited: Sequence[Quoted]) -> list[Citation] | None:
     """Look up the call's latest result for each citation. None if one was never checked."""
-    known: dict[_Quoted, Citation | None] = {}
+    known: dict[Quoted, Citation | None] = {}
     for move in log.made:
         if move.call == call and move.tool == CHECK.name:
             asked = msgspec.convert(move.arguments, _Check).citations
             results = msgspec.convert(move.result, list[Citation | None])
             known |= zip(asked, results, strict=True)
-    stored = msgspec.convert(log.as_stored(cited), list[_Quoted])
+    stored = msgspec.convert(log.as_stored(cited), list[Quoted])
     return list(filter(None, map(known.get, stored))) if known.keys() >= set(stored) else None
 
 
 async def keep_citations(caller: Caller, output: Any) -> None:
     """Put the citations of a call's last answer on the council's record, but not its claims'."""
     log, council = caller.members.log, caller.council
-    if _results(log, caller.call, cited := _all_cited(output)) is None:
+    if _results(log, caller.call, cited := all_cited(output)) is None:
         await _checked(caller, cited, 0)  # the call had run out of follow-up turns
     council.citations += _results(log, caller.call, _cited_in(output)) or []
     tasks = list(dict.fromkeys(_task_of(council, each) for each in council.citations))

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import islice, pairwise
 from typing import NamedTuple
 
@@ -30,6 +31,9 @@ _CUT = re.compile(
     rf"{_LETTER}(?:\0{_LETTER}|\0-{_LETTER}|-\0{_LETTER}|-{_LINE_END}\0{_LETTER}|\0-{_LINE_END}\w)"
     rf"|n\0't|n'\0t|\d\0[.,]\d|\d[.,]\0\d|\d\0%|(?<![\w.])[-\u2212.]\0\d"
 )
+_LINK = re.compile(r"(?<![\w\])])!?\[(?![0-9, ]+\])([^\[\]\n]*)\]\([^()\s]*\)")
+_EMPHASIS = re.compile(r"(?<![\w*])(\*{1,3}|_)(?=[^\s*_])([^*]{,200}?[^\s*])\1(?![\w*])")
+_FOOTNOTE = re.compile(r"(?<=[a-z][.,;])(?:\[[0-9]{1,3}\])+")
 
 
 class Passage(NamedTuple):
@@ -54,6 +58,12 @@ def folded(text: str) -> str:
     return _UNUSUAL.sub(lambda match: _SAME.get(match[0], " "), text)
 
 
+def without_markup(text: str, *, links: bool) -> str:
+    """Drop Markdown's marks of emphasis and code, and the targets of links. Lines are kept."""
+    text = _LINK.sub(r"\1", text) if links else text
+    return _EMPHASIS.sub(r"\2", text).replace("`", "")
+
+
 class Searchable:
     """A source's text, prepared once for all the quotations from it."""
 
@@ -63,6 +73,15 @@ class Searchable:
         self._is_table = is_table
 
     def find(self, quotation: str) -> Passage | None:
+        """Look for it as it is, and then as a reader sees both texts."""
+        return self._find(quotation) or self._as_read._find(without_markup(quotation, links=False))
+
+    @cached_property
+    def _as_read(self) -> "Searchable":
+        text = _FOOTNOTE.sub("", without_markup(self._text, links=True))
+        return Searchable(text, is_table=self._is_table)
+
+    def _find(self, quotation: str) -> Passage | None:
         wanted = " ".join(folded(quotation).split())
         for start in islice(self._places(wanted), _MAX_PLACES):
             match = re.compile(_pattern(wanted)).match(self._text, start)

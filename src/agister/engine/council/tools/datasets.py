@@ -49,7 +49,9 @@ async def _save(caller: Caller, given: SaveDataset) -> ToolResult:
     # A label such as Q3 is a name, and no figure.
     cells = (c for r in given.rows for at, c in enumerate(r) if at or cell_number(c) is not None)
     unsourced = [cell_text(c) for c in cells if c is not None and not held.holds_cell(c)]
-    unsourced += unsourced_numbers(given.title, held)
+    labels = (row[0] for row in given.rows if isinstance(row[0], str))
+    for words in (given.title, *given.columns, *labels):
+        unsourced += unsourced_numbers(words, held)
     name = f"D{caller.number('dataset', digest(msgspec.json.encode([caller.member, given])))}"
     if len({name, *(each.id for each in caller.council.datasets)}) > _MAX_DATASETS:
         raise Refused(f"the council has its limit of {_MAX_DATASETS} datasets; use one of those")

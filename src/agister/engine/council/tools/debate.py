@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from agister.engine.council.citations.check import check_citations
+from agister.engine.council.citations.in_answers import check_claim
 from agister.engine.council.citations.schema import Citations
 from agister.engine.council.moves.additions import challenge_named, claim_named
 from agister.engine.council.setup import debates
@@ -38,7 +38,7 @@ class MakeAnswer(Struct, forbid_unknown_fields=True):
 async def _claim(caller: Caller, made: MakeClaim) -> ToolResult:
     council, member = caller.council, caller.member
     _require(made.text, "a claim needs a `text`")
-    checked = await check_citations(caller, made.citations)
+    checked = await check_claim(caller, made)
     sent_back = caller.state.setdefault("claims sent back", set())
     if checked.faults and made.text not in sent_back:
         sent_back.add(made.text)

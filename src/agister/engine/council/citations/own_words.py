@@ -1,0 +1,35 @@
+"""The words that a member sent to get a source. A search page or an agent may only repeat them."""
+
+from urllib.parse import parse_qsl, unquote
+
+from agister.engine.council.citations.quotations import folded
+from agister.engine.council.moves.log import MoveLog
+from agister.record.council import Source
+
+_SEARCH_FIELDS = ("q", "query", "s", "search")
+_FEWEST_WORDS = 4  # fewer are a subject, which a real passage may well name
+
+
+def own_words(log: MoveLog, source: Source) -> list[str]:
+    """List the queries and messages that led to a source, and the phrases in its URL."""
+    phrases = []
+    for move in log.made:
+        if any(each.number == source.number for each in move.adds.sources):
+            phrases += [move.arguments.get(name, "") for name in ("query", "message")]
+            path, _, query = move.arguments.get("url", "").partition("#")[0].partition("?")
+            names = (("", unquote(part)) for part in path.split("/") if "." not in part)
+            parts = [*parse_qsl(query), *names]
+            phrases += [text for name, text in parts if name in _SEARCH_FIELDS or " " in text]
+    return list(filter(str.strip, phrases))
+
+
+def is_echo(quotation: str, phrases: list[str]) -> bool:
+    quoted = _plain(quotation)
+    return any(
+        quoted in phrase or (phrase in quoted and len(phrase.split()) >= _FEWEST_WORDS)
+        for phrase in map(_plain, phrases)
+    )
+
+
+def _plain(text: str) -> str:
+    return " ".join(folded(text).casefold().replace('"', " ").split())
