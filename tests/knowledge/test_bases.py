@@ -82,6 +82,8 @@ def test_adding_again_updates_and_removing_erases(box):
     assert labels(box, "otter zebra", "--base", "two") == ["two/b/notes/x.md#1"]
     box.files({"a/notes/x.md": b"\0"})
     assert "nothing was added" in knowledge(box, "add", "one", "a", code=64)["error"]["message"]
+    (box.repo / "a").rename(box.repo / "moved")
+    knowledge(box, "add", "one", "a", code=64)
     knowledge(box, "remove", "one", "notes/x.md", "nope", code=64)
     assert labels(box, "otter") == ["one/notes/x.md#1"]
     assert knowledge(box, "remove", "one", "a")["removed"] == ["notes/x.md"]

@@ -62,7 +62,8 @@ def add(home: Path, base: str, paths: Sequence[str]) -> Changes:
                 batch, size = [], 0
         _store(bases, batch, changes)
         stored = _stored(bases, base)
-        in_folders = (path for path in stored if any(each in path.parents for each in given))
+        folders = list(filter(_has_entries, given))
+        in_folders = (path for path in stored if any(each in path.parents for each in folders))
         changes.removed = [stored[path][0] for path in in_folders if _is_gone(path)]
         _delete(bases, base, changes.removed)
     if not (changes.added or changes.updated or changes.unchanged or changes.removed):
@@ -100,6 +101,13 @@ def _absolute(typed: str) -> Path:
     if not typed:  # as from an unset variable; it would mean the current folder
         raise AgisterError("a path is empty", "name a file or a folder")
     return Path(os.path.realpath(os.path.expanduser(typed)))  # noqa: PTH111 (that may raise)
+
+
+def _has_entries(folder: Path) -> bool:
+    """A folder that is missing or empty may have moved, or be a drive that is not mounted."""
+    with suppress(OSError):
+        return any(folder.iterdir())
+    return False
 
 
 def _is_gone(path: Path) -> bool:
