@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 import pytest
 
 from agister.deliverables import charts, tree
+from agister.deliverables.charts import Label, drawing_of
 from agister.deliverables.datasets import with_figures
 from agister.deliverables.formats import export
 from agister.deliverables.parse_markdown import blocks_of
@@ -104,3 +105,15 @@ def test_latex_with_charts_compiles(tmp_path):
         command, cwd=tmp_path, env=env, capture_output=True, timeout=60, check=False
     )
     assert done.returncode == 0, done.stdout[-2000:]
+
+
+def test_a_line_keeps_the_order_of_versions_and_sorts_years():
+    def axis(*labels):
+        rows = [[label, 1000 * at] for at, label in enumerate(labels)]
+        data = Dataset(id="D1", member="ana", title="T", columns=["X", "Y"], rows=rows, sources=[])
+        _, chart, _ = with_figures(blocks_of("{{line:D1}}"), [data])
+        shown = (shape for shape in drawing_of(chart).shapes if isinstance(shape, Label))
+        return [each.text for each in sorted(shown) if each.text in labels]
+
+    assert axis("3.9", "3.10", "3.11") == ["3.9", "3.10", "3.11"]
+    assert axis("2024", "2020", "2022") == ["2020", "2022", "2024"]

@@ -190,6 +190,7 @@ def test_a_page_keeps_its_meaning_and_its_allowed_links(web):
     assert "\nTest 7\n- Soup first\nif a:\n  b()\n" in read.text
     assert not any(word in read.text for word in ("steal", "Menu"))
     assert links == [{"label": "The data", "url": f"{web.url}/r/data/all.csv"}]
+    assert extract(b"<script>steal()</script>10<sup>6</sup> cups", HTML).text == "10^6 cups"
     feed = rss("Wire", ("Q&A <live>", "http://a.invalid/1", "Daily"))
     read = got(web, web.serve("/feed", feed, "text/xml"))
     assert read[1:4] == (

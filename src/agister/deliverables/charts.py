@@ -136,7 +136,9 @@ def _lines(rows: list[list[str]], values: list[list[float | None]], top: float) 
 def _places(labels: list[float | None], left: float, right: float) -> list[float]:
     """Space the rows by their labels if those are numbers, such as years, and else evenly."""
     numbers = [label for label in labels if label is not None]
-    if len(set(numbers)) < len(labels):
+    is_ordered = numbers in (sorted(numbers), sorted(numbers, reverse=True))
+    are_versions = not is_ordered and any(number % 1 for number in numbers)  # 3.9, 3.10
+    if len(set(numbers)) < len(labels) or are_versions:
         numbers = list(map(float, range(len(labels))))
     low, span = min(numbers), max(numbers) - min(numbers)
     return [left + (right - left) * ((n - low) / span if span else 0.5) for n in numbers]

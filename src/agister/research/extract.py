@@ -136,7 +136,9 @@ def _html(data: bytes, charset: str | None) -> Extracted:
     markup = _decoded(data, charset) if charset else data  # or the page says what it is in
     tree = trafilatura.load_html(markup)
     if tree is None:  # a fragment, with no <html> around it
-        return Extracted("page", "", without_markup(_decoded(data, charset)))
+        tree = trafilatura.load_html(f"<html><body>{_decoded(data, charset)}</body></html>")
+    if tree is None:
+        return Extracted("page", "", "")
     title = tree.findtext(".//title") or tree.xpath("string(//h1)")
     anchors = tree.xpath(f"//a[@href][not(ancestor::*[{_FURNITURE}])]")
     links = tuple((" ".join(a.text_content().split()), a.get("href")) for a in anchors)
