@@ -23,21 +23,21 @@ def with_moves(scene, *moves):
 def test_an_answer_outlives_a_failed_follow_up_unless_it_was_a_placeholder(box):
     false = claims("A queue is enough.")
     false["answer"]["claims"][0]["citations"] = [{"source": 9, "quotation": "It was never said."}]
-    look, slow = move("read_board"), {"delay": "1s"}
+    look = move("read_board")
     scenes = {
         "c/plan/*": said(steps=[step(name, "ana") for name in ("half", "none", "boss")]),
-        "c/execute/half/ana": [result(look, text="Half of it."), FAILS],
+        "c/execute/half/ana": [result(spawn("late"), look, text="Half of it."), FAILS],
         "c/execute/none/ana": [result(look, text=""), FAILS],
         "c/execute/boss/ana": [result(spawn("scout"), look, text=""), FAILS],
-        "c/execute/boss/ana/scout": [result(look) | slow, result()],
         "c/steer/1/ana": [with_moves(said(steps=[]), ASKING, look), FAILS],
-        "c/steer/1/ana/sub1/plan/*": SUB["*/sub1/plan/*"] | slow,
         "c/claim/ana": [false, with_moves(claims(), look), FAILS],
         "c/sign/1/ben": [said(vote="sign", reason="", moves=[look]), FAILS],
     }
-    pair = {"names": ["ana", "ben"], "guardrails": {"max_revisions": 0}}
+    # With one place, what a member starts cannot begin before that member has failed.
+    pair = {"names": ["ana", "ben"], "guardrails": {"max_revisions": 0, "max_parallel_agents": 1}}
     seat(box, scenes | {"c/compile/*": FAILS}, **pair)
     stopped = box.run(code=1)
+    again = box.cli("run", "--reuse", stopped.id, "--dry-run")
     seat(box, scenes, **pair)
 
     done = box.cli("runs", "resume", stopped.id, "--json")
@@ -51,10 +51,10 @@ def test_an_answer_outlives_a_failed_follow_up_unless_it_was_a_placeholder(box):
     (claim,) = council["claims"]
     assert (claim["text"], claim["citations"][0]["found"]) == ("A queue is enough.", False)
     assert "".join(stopped.json["warnings"]).count("its earlier answer stands") == 2
-    # What an absent member started ends with the turn that is under way, in a resume too.
-    assert len(stopped.calls["c/execute/boss/ana/scout"]["turns"]) <= 1
-    assert not {name for name in made(stopped) if "/sub1/" in name and "/plan/" not in name}
+    started = {name for name in stopped.calls if "/ana/" in name}
+    assert (len(started), started & made(stopped)) == (3, set())
     assert not {name for name in made(done) if not name.startswith(("c/compile", "c/sign"))}
+    assert ["reuse", "c/execute/half/ana"] in map(str.split, again.out.splitlines())
 
 
 def test_a_reuse_asks_a_member_again_if_it_has_to_ask_what_that_member_started(box):

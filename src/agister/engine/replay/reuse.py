@@ -170,7 +170,8 @@ class ReuseHistory(History):
 
     def why_inner_call_misses(self, name: str, settings: Mapping[str, str]) -> str | None:
         for step, call in self._calls.items():
-            if step.startswith(f"{name}/"):
+            error = call.result.error  # one that was left off gave the call nothing
+            if step.startswith(f"{name}/") and not (error and error.kind == "cancelled"):
                 changed = [part for part, now in settings.items() if call.key.get(part, now) != now]
                 if why := f"{listing(changed)} changed" if changed else self._unfit(call):
                     return f"it depends on {step.removeprefix(f'{name}/')}, and for that: {why}"
