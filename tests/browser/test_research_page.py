@@ -3,7 +3,8 @@
 import pytest
 from playwright.sync_api import expect
 
-from support.councils import move, result, said, seat, spawn, vote
+from support.control import await_event
+from support.councils import move, result, said, seat, sent, spawn, vote
 from support.mock_web import MockWeb
 from support.reports import report_scenes
 from support.web.server import serving
@@ -55,3 +56,27 @@ def test_the_page_shows_what_was_researched_and_starts_a_follow_up(box, visit):
         page.get_by_role("button", name="Start a follow-up").click()
         expect(page.locator(".council h2").first).to_have_text("And at night?")
         server.wait_for_status(page.url.rpartition("/")[2], "completed")
+
+
+def test_a_message_reaches_a_helper_that_has_answered_while_its_member_waits(box, visit):
+    last = result(text="Briefly.", acknowledgements=["Will do."])
+    scenes = {
+        ANA: [result(spawn("scout")), result()],
+        f"{ANA}/scout": [result(move("post_note", text="Seen.")), last],
+    }
+    limits = {"approval_required": ["post_note"], "debate": {"enabled": False}}
+    seat(box, scenes, ["ana"], guardrails=limits)
+    started = box.start("run", "w", "--json")
+    folder = await_event(box, "TOOL_APPROVAL_REQUESTED")  # a note alone gives no further turn
+    with serving(box) as server:
+        page = visit(server, f"/runs/{folder.name}")
+        expect(page.get_by_role("list", name="Members")).to_contain_text("working")
+        page.get_by_role("list", name="Helpers").get_by_text("Message", exact=True).click()
+        page.get_by_label("Message to scout").fill("Be brief.")
+        page.get_by_role("button", name="Send to scout").click()
+        await_event(box, "MESSAGE_RECEIVED")
+    box.cli("runs", "approve", "last")
+    done = started.finish(0)
+
+    assert "Be brief." in sent(done, f"{ANA}/scout", 1)
+    assert "Briefly." in sent(done, ANA, 1)

@@ -55,8 +55,9 @@ class CouncilView:
             for name, node in tree.nodes.items()
             if name.startswith(f"{council.step}/") and not name.startswith(theirs)
         ]
-        calls = {node.name.rpartition("/")[2]: node for node in inside if not node.children}
-        calls |= {n.name.rpartition("/")[2]: n for n in inside if not (n.children or n.ended)}
+        inside = [node for node in inside if node.agent or not node.children]  # the calls
+        calls = {node.name.rpartition("/")[2]: node for node in inside}
+        calls |= {node.name.rpartition("/")[2]: node for node in inside if not node.ended}
         own, has_delivered = tree.nodes.get(council.step), council.signed is not None
         self.council = council
         self.is_live = record.status in LIVE and not has_delivered and not (own and own.ended)

@@ -1,6 +1,7 @@
 """Tools that start helpers and sub-councils, and collect their results."""
 
 from agister.engine.council.helpers.helper import SpawnAgents, spawn, start_helpers
+from agister.engine.council.helpers.person import send_messages
 from agister.engine.council.helpers.results import AwaitAgents, await_agents, send_results
 from agister.engine.council.helpers.started import started_by
 from agister.engine.council.helpers.subcouncil import Subcouncil, call_subcouncil, start_subcouncil
@@ -41,5 +42,5 @@ TOOLS = [
         silent=True,
     ),
 ]
-FOLLOW_UPS = [send_results]
+FOLLOW_UPS = [send_results, send_messages]
 ENDINGS = [_join]
