@@ -192,10 +192,10 @@ def test_bad_moves_get_reasons_and_moves_and_turns_are_bounded(box):
         "no tool 'claim'",
         "not JSON",
         "JSON object",
-        "`txt`",
+        "no 'txt', and takes text",
         "empty",
         "cycle",
-        "unknown field",
+        "it has no",
     )
     assert all(text in reason for text, reason in zip(wanted, reasons, strict=True)), reasons
     assert "no room for its last 1 move" in replies(done, "c/execute/flood/ana", 1)[-1]["refused"]

@@ -135,3 +135,41 @@ def test_a_run_can_add_to_the_approvals_but_remove_none_and_a_reuse_asks_nobody(
     assert again.events("TOOL_APPROVAL_REQUESTED") == []
     assert [bool(each["refused"]) for each in moves_of(again)] == [False, True]
     assert [note["text"] for note in council_of(again)["notes"]] == ["Mine."]
+
+
+@pytest.mark.slow
+def test_spawn_agents_can_wait_and_no_argument_is_ignored(box):
+    fake = Path(fakes.__file__).with_name("mcp_claude.py")
+    members = [{"name": "ana", "role": "chair", "agent": "a"}, {"name": "ben", "agent": "cli"}]
+    seat(
+        box, {"*/plan/*": said(steps=[step("look", "ben")])}, members=members, guardrails=NO_DEBATE
+    )
+    box.settings({"agents/cli.yaml": {"runtime": "claude-code"}})
+    helper = {"role": "scout", "instructions": "Look."}
+    batches = [
+        [call("spawned", "spawn_agents", agents=[helper], wait=True)],
+        [call("awaited", "await_agents", task_ids=["nobody"])],
+        [call("many", "knowledge_search", query="x", k=51)],
+        [call("unknown", "knowledge_search", query="x", top=1)],
+    ]
+    (box.notes / "batches").write_text(json.dumps(batches))
+    (box.notes / "answer").write_text(json.dumps(result()["answer"]))
+    box.program(
+        "claude",
+        f"""test "$AGISTER_STEP" = "${{AGISTER_STEP%/helper1}}" || exit 1
+        test -e "$NOTES/replies" && echo [] >"$NOTES/batches"
+        exec {shlex.join([sys.executable, "-IS", str(fake)])} "$@" """,
+    )
+
+    box.run()
+
+    replies = map(json.loads, box.note("replies").splitlines())
+    told = {
+        each["id"]: each["result"]["content"][0]["text"]
+        for each in replies
+        if each["id"] in ("spawned", "awaited", "many", "unknown")
+    }
+    assert [each["name"] for each in json.loads(told["spawned"])["results"]] == ["helper1"]
+    assert "did not start nobody" in told["awaited"]
+    assert "<= 50" in told["many"]
+    assert "no 'top', and takes query, base, limit" in told["unknown"]

@@ -38,6 +38,7 @@ class NewHelper(Struct, forbid_unknown_fields=True):
 
 class SpawnAgents(Struct, forbid_unknown_fields=True):
     agents: Annotated[list[NewHelper], Meta(min_length=1)]
+    wait: Annotated[bool, Meta(description="Then wait for them, as await_agents does")] = False
 
 
 async def spawn(caller: Caller, asked: SpawnAgents) -> ToolResult:

@@ -30,6 +30,7 @@ from agister.runtimes.coerce import as_dict
 MAX_MOVES = 60
 MAX_FOLLOW_UPS = 8
 MAX_ARGUMENTS = 200_000  # characters of JSON
+_OTHER_NAMES = {"k": "limit", "task_ids": "names"}  # of arguments, in other products
 
 
 class CallMoves:
@@ -117,7 +118,10 @@ class CallMoves:
 
     async def call_tool(self, name: str, arguments: dict[str, Any]) -> ToolReply:
         try:
-            return ToolReply(json.dumps(await self._move(name, arguments), ensure_ascii=False))
+            result = await self._move(name, arguments)
+            if within_turn := self._tools[name].within_turn:
+                result = await within_turn(self, arguments, result)
+            return ToolReply(json.dumps(result, ensure_ascii=False))
         except Refused as refusal:
             return ToolReply(str(refusal), is_error=True)
 
@@ -205,7 +209,19 @@ class CallMoves:
 
 
 def _typed(tool: Tool, arguments: dict[str, Any]) -> Any:
+    fields = tool.arguments.__struct_fields__
+    renamed = {
+        meant: arguments[other]
+        for other, meant in _OTHER_NAMES.items()
+        if other in arguments and meant in fields
+    }
+    own = {name: value for name, value in arguments.items() if _OTHER_NAMES.get(name) not in fields}
+    refusal = f"the arguments do not fit {tool.name}"
+    # One that was ignored would give a result for another question, such as another period.
+    if unknown := own.keys() - fields:
+        takes = ", ".join(fields)
+        raise Refused(f"{refusal}: it has no {one_line(min(unknown), 80)!r}, and takes {takes}")
     try:
-        return msgspec.convert(arguments, tool.arguments)
+        return msgspec.convert(renamed | own, tool.arguments)
     except msgspec.ValidationError as error:
-        raise Refused(f"the arguments do not fit {tool.name}: {error}") from None
+        raise Refused(f"{refusal}: {error}") from None

@@ -1,5 +1,7 @@
 """Tools that start helpers and sub-councils, and collect their results."""
 
+from typing import Any
+
 from agister.engine.council.helpers.helper import SpawnAgents, spawn, start_helpers
 from agister.engine.council.helpers.person import send_messages
 from agister.engine.council.helpers.results import AwaitAgents, await_agents, send_results
@@ -14,6 +16,12 @@ async def _join(caller: Caller) -> None:
     await started_by(caller).join()
 
 
+async def _wait_if_asked(caller: Caller, arguments: dict[str, Any], result: Any) -> Any:
+    if not arguments.get("wait"):
+        return result
+    return result | (await await_agents(caller, AwaitAgents(result["started"]))).result
+
+
 TOOLS = [
     Tool(
         "spawn_agents",
@@ -22,6 +30,7 @@ TOOLS = [
         SpawnAgents,
         spawn,
         after=start_helpers,
+        within_turn=_wait_if_asked,
         silent=True,
     ),
     Tool(

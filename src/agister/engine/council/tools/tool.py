@@ -60,6 +60,8 @@ class Tool(NamedTuple):
     perform: Callable[[Caller, Any], Awaitable[ToolResult]]
     # Runs once the move is on record, whether it was made now or taken from an earlier run.
     after: Callable[[Caller, Move], None] | None = None
+    # Over MCP, it gets the arguments and the result after that, and returns what the member reads.
+    within_turn: Callable[[Caller, dict[str, Any], Any], Awaitable[Any]] | None = None
     live: bool = False  # it reads what changes, so it is made each time and no result is kept
     silent: bool = False  # as a move in an answer, its result is not worth another turn
     offered: Callable[[Caller], bool] | None = None  # whether it is of use in this task
