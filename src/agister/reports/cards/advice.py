@@ -248,7 +248,7 @@ class _Adviser:
         yield from self.mend()
 
     def workflow(self) -> Steps:
-        command = self.commands.here("workflow", "show", self.record.workflow)
+        command = self.commands.show_workflow()
         yield Suggestion("See the workflow, with its params and limits", command)
         yield from self.mend()
 
@@ -280,7 +280,7 @@ class _Adviser:
     def limit(self) -> Steps:
         flags = resume_flags(self.record)
         if flags is None:
-            command = self.commands.here("workflow", "show", self.record.workflow)
+            command = self.commands.show_workflow()
             yield Suggestion(f"{OWN_LIMIT_ADVICE}; find it", command)
             yield self.retry("Once it is raised in the settings")
         else:

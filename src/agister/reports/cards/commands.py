@@ -65,6 +65,12 @@ class Commands:
         """Write a command that reads settings as the run did, from its directory."""
         return agister(self.home, *words, *option("--dir", self.directory))
 
+    def show_workflow(self) -> str:
+        """Write `workflow show`, or "" if no layer has the workflow."""
+        if _is_generated(self.asked()):
+            return ""
+        return self.here("workflow", "show", self._run.record.workflow)
+
     def follow_up(self, topic: str) -> str:
         """Write `council --follow-up`, with the same topic unless that is unfit to show."""
         if topic.startswith("-") or not _is_plain([topic]):
@@ -190,4 +196,10 @@ def _is_plain(words: list[str]) -> bool:
 
 def _can_be_typed(asked: Request, words: list[str]) -> bool:
     texts = all(isinstance(value, str) and value != "-" for value in asked.params.values())
-    return texts and _is_plain(words) and not asked.workflow.startswith("-")
+    has_name = not (asked.workflow.startswith("-") or _is_generated(asked))
+    return texts and has_name and _is_plain(words)
+
+
+def _is_generated(asked: Request) -> bool:
+    """Tell whether the workflow came with the request, as a council's does, and is in no layer."""
+    return f"workflows/{asked.workflow}.yaml" in asked.documents
