@@ -35,6 +35,7 @@ def test_a_type_may_gain_alternatives_but_must_stay_among_them():
     flag, number, text = ({"type": name} for name in ("boolean", "integer", "string"))
     assert not breaks(flag, {"oneOf": [number, flag]})
     assert breaks(flag, {"oneOf": [number, text]})
+    assert breaks(flag, {"oneOf": [number, flag], "required": ["a"]})
 
 
 def test_every_event_has_its_own_tag_and_is_read_back():

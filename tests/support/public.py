@@ -78,7 +78,7 @@ def without_prose(value):
 def breaks(released, now, path=""):
     """List each place where `now` has lost or changed something. Optional additions are fine."""
     if isinstance(released, dict) and isinstance(now, dict):
-        if "oneOf" in now and "oneOf" not in released:  # a type has gained alternatives
+        if now.keys() == {"oneOf"} and "oneOf" not in released:  # a type has gained alternatives
             return breaks([released], now["oneOf"], f"{path}/oneOf")
         problems = [f"{path}/{key} is gone" for key in released if key not in now]
         if now.get("required") and "required" not in released:
