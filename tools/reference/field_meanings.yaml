@@ -186,7 +186,7 @@ council:
   guardrails.max_parallel_agents: Calls at one time, with those of helpers and sub-councils; 8 by default
   guardrails.max_agents: '[Helpers](council-helpers.md) in all; 8 by default'
   guardrails.max_live: Helpers at work at one time; 6 by default
-  guardrails.max_depth: Levels of helpers, and levels of sub-councils; 2 by default
+  guardrails.max_depth: Levels of helpers, and levels of sub-councils; 2 by default, and at most 5
   guardrails.max_subcouncils: Sub-councils in all; 2 by default
   guardrails.debate.enabled: '`true` by default, and `false` in chat. Without a debate there is one synthesis, a majority vote and one revision'
   guardrails.graph.inherit_board: Whether it starts with the 40 newest notes of its last run; `true` by default

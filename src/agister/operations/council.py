@@ -45,10 +45,10 @@ _MINIMUMS = {
     "max_parallel_agents": 1,
     "max_agents": 0,
     "max_live": 1,
-    "max_depth": 0,
     "max_subcouncils": 0,
     "max_review_rounds": 1,
 }
+_MAXIMUMS = {"pass_score": 100, "max_depth": 5}
 
 
 def council_request(
@@ -172,7 +172,9 @@ def _agents_by_member(settings: Settings, name: str, agents: list[str]) -> dict[
 
 
 def checked_report(report: bool | None, depth: str | None) -> dict[str, Any]:
-    """Return those that are given, as fields of `Guardrails`."""
+    """Return those that are given, as fields of `Guardrails`. A depth asks for a report."""
+    if report is None and depth is not None:
+        report = True
     with blaming("depth"):
         return checked_guardrails({"report": report, "depth": depth})
 
@@ -209,8 +211,9 @@ def checked_guardrails(guardrails: Mapping[str, Any]) -> dict[str, Any]:
     if typed.depth not in DEPTHS:
         cause = f"there is no depth {shorten(typed.depth, 60)!r}"
         raise AgisterError(cause, f"write one of {', '.join(DEPTHS)}")
-    if not 0 <= typed.pass_score <= 100:
-        raise AgisterError(f"the guardrail pass_score is from 0 to 100, not {typed.pass_score}")
+    for name, maximum in _MAXIMUMS.items():
+        if not 0 <= (value := getattr(typed, name)) <= maximum:
+            raise AgisterError(f"the guardrail {name} is from 0 to {maximum}, not {value}")
     for name, minimum in _MINIMUMS.items():
         if (value := getattr(typed, name)) < minimum:
             raise AgisterError(f"the guardrail {name} must be at least {minimum}, not {value}")

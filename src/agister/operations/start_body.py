@@ -22,10 +22,9 @@ InFork = Annotated[
 InSandbox = Annotated[bool, Meta(description="Run every agent, command and check in a sandbox")]
 Waits = Annotated[bool, Meta(description="Queue for a worktree that is in use")]
 Seen = Annotated[str, Meta(description="The `digest` of a forecast, which must still hold")]
+_Group = dict[str, bool | int | str | list[str] | None]  # such as debate, or network
 Guardrails = Annotated[
-    dict[
-        str, bool | int | float | str | list[str] | dict[str, bool | int | list[str] | None] | None
-    ],
+    dict[str, bool | int | float | str | list[str] | _Group | None],
     Meta(description="A council's, such as max_cost_usd, timeout, max_calls and max_rounds"),
 ]
 _COUNCIL_FIELDS = (

@@ -21,6 +21,7 @@ IDEMPOTENCY_HEADER = "Idempotency-Key"
 START_OPTIONS = option_names(RunBody.__struct_fields__)
 CONTINUE_OPTIONS = option_names(ContinueBody.__struct_fields__)
 
+_UNDER_GUARDRAILS = ("network", "knowledge_bases", "approval_required", "debate", "graph")
 _STATUSES: dict[ErrorCategory, int] = {
     "invalid": 422,
     "not_found": 404,
@@ -96,4 +97,6 @@ def _invalid(error: ValidationException) -> Problem:
     path = "" if key in (None, "data") else str(key)
     if match := _FIELD_IN_LITESTAR_ERROR.search(message):
         path = ".".join(filter(None, (path, match[1] or match[2])))
+        if path in _UNDER_GUARDRAILS:
+            message += "; move it under guardrails"
     return Problem(message=f"{path or 'the body'}: {message}", field=path or "body")

@@ -152,8 +152,8 @@ def test_a_run_that_must_stop_anyway_gives_the_whole_report_when_resumed(box):
 def test_flags_and_with_choose_the_report_and_its_depth(box):
     seat(box, report_scenes("ana", "ana"), names=["ana"], mode="chat")
     asked = ("council", "Why?", "--council", "c", "--json")
-    done = box.cli(*asked, "--report", "--depth", "extensive")
-    assert '"most": 9' in sent(done, "council/outline/ana")
+    assert '"most": 9' in sent(box.cli(*asked, "--report"), "council/outline/ana")
+    assert '"most": 3' in sent(box.cli(*asked, "--depth", "brief"), "council/outline/ana")
     assert "brief, standard, extensive" in box.cli(*asked, "--depth", "deep", code=64).err
     assert "contradict" in box.cli(*asked, "--report", "--no-report", code=64).err
 

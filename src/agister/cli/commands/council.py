@@ -26,7 +26,7 @@ def add_arguments(parser: Parser) -> None:
     parser.many("--agent", "AGENT", "the members' agent; several take the seats in turn", "agent")
     parser.flag("--report", help="write a reviewed report, as research mode does")
     parser.flag("--no-report", help="write one plain text, even in research mode")
-    parser.value("--depth", "DEPTH", "the report's length: brief, standard or extensive (default)")
+    parser.value("--depth", "DEPTH", "write a report this long: brief, standard or extensive")
     parser.many("--output", "FORMAT", "also export as txt, html, latex, json, pdf or docx")
     parser.many("--knowledge", "BASE", "a knowledge base to search first; repeat for more")
     parser.value("--follow-up", "RUN", "go on from this run's council and text", "run")

@@ -49,7 +49,7 @@ class Guardrails(Fields, frozen=True, kw_only=True):
     max_parallel_agents: Positive | None = None
     max_agents: Count | None = None
     max_live: Positive | None = None
-    max_depth: Count | None = None
+    max_depth: Annotated[int, Meta(ge=0, le=5)] | None = None
     max_subcouncils: Count | None = None
     max_review_rounds: Positive | None = None
     pass_score: Annotated[int, Meta(ge=0, le=100)] | None = None

@@ -1,6 +1,7 @@
 """Fields that no longer exist or belong elsewhere, with what to tell whoever writes one."""
 
 from agister.settings.formats.agent import Agent
+from agister.settings.formats.council import Council, Guardrails, Network
 from agister.settings.formats.inputs import (
     FromChangedFiles,
     FromDiff,
@@ -34,5 +35,15 @@ MISPLACED: dict[tuple[type, str], str] = {
     **{
         (source, "optional"): "every value is required; give its param a default instead"
         for source in (FromParam, FromFile, FromRevision, FromDiff, FromChangedFiles)
+    },
+    **{(Council, name): "move it under guardrails" for name in Guardrails.__struct_fields__},
+    **{
+        (owner, name): "move it under guardrails.network"
+        for owner in (Council, Guardrails)
+        for name in Network.__struct_fields__
+    },
+    **{
+        (Guardrails, name): "move it up, beside members"
+        for name in ("mode", "report", "depth", "knowledge", "sandbox")
     },
 }
