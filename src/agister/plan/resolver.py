@@ -15,9 +15,10 @@ from agister.plan.resolution import Resolution
 from agister.plan.resolved import ResolvedAgent
 from agister.plan.sandbox.after_writers import confine_checks
 from agister.plan.sandbox.check import check_sandbox, service_sandbox
-from agister.plan.sandbox.rules import Stated, combined
+from agister.plan.sandbox.rules import Stated, combined, requested
 from agister.plan.servers.definitions import check_server
 from agister.plan.steps.workflow import WorkflowPlanner
+from agister.record.request import Request
 from agister.settings.catalog import Settings
 from agister.settings.files import Ref
 from agister.settings.formats.sandbox import SandboxSettings
@@ -60,6 +61,16 @@ class Resolver:
             from agister.plan.council_network import check_providers
 
             check_providers(services)
+
+    @classmethod
+    def for_request(cls, settings: Settings, request: Request) -> "Resolver":
+        return cls(
+            settings,
+            request.agents,
+            models=request.models,
+            sandbox=requested(request),
+            guardrails=request.guardrails,
+        )
 
     def with_choices(
         self, settings: Settings, agents: Mapping[str, str], models: Mapping[str, str]

@@ -38,7 +38,6 @@ from agister.plan.model import CallStep, ChildStep, CouncilStep, Plan, Seat, ste
 from agister.plan.model_choice import price_warnings
 from agister.plan.resolution import Resolution
 from agister.plan.resolver import SERVICE, Resolver
-from agister.plan.sandbox.rules import requested
 from agister.record import events
 from agister.record.request import Request
 from agister.record.run_folder import RunFolder
@@ -148,13 +147,7 @@ def _plan(run: PendingRun, settings: Settings) -> Plan:
         if settings.get(Ref("agent", agent)) is None:
             fix = settings.suggest(Ref("agent", agent))
             raise RunError("input", f"there is no agent {agent!r}", fix, field="agents")
-    resolver = Resolver(
-        settings,
-        request.agents,
-        models=request.models,
-        sandbox=requested(request),
-        guardrails=request.guardrails,
-    )
+    resolver = Resolver.for_request(settings, request)
     plan, resolution = resolver.workflow(request.workflow)
     options = (
         Document(ref, sources=[s]) for layer in settings.layers for ref, s in layer.sources.items()

@@ -15,7 +15,6 @@ from agister.common.errors import RunError
 from agister.common.files import decode_text, hex_of
 from agister.plan import model
 from agister.plan.resolver import Resolver
-from agister.plan.sandbox.rules import requested
 from agister.record.model import RUN_FORK, Call, Record
 from agister.record.request import Request
 from agister.record.run_folder import DamagedFile, RunFolder
@@ -122,13 +121,7 @@ def _earlier_plan(earlier: RunFolder, settings: Settings) -> model.Plan | None:
     layers = [SettingsLayer("request", GeneratedPath(files)) for files in by_layer]
     request = earlier.record.request
     settings = settings.under(*layers)
-    resolver = Resolver(
-        settings,
-        request.agents,
-        models=request.models,
-        sandbox=requested(request),
-        guardrails=request.guardrails,
-    )
+    resolver = Resolver.for_request(settings, request)
     return resolver.workflow(request.workflow)[0]
 
 

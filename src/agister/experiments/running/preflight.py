@@ -28,7 +28,6 @@ from agister.experiments.running.sharing import Sharing, outline_of
 from agister.experiments.running.together import together
 from agister.plan.model import Plan
 from agister.plan.resolver import Resolver
-from agister.plan.sandbox.rules import requested
 from agister.record.errors import raised_again
 from agister.record.request import Request
 from agister.worktree.checkout.files import remove_tree
@@ -71,7 +70,7 @@ async def _make_checkout(setting: Setting, task: FrozenTask, work: Path) -> None
 
 def _plan_of(request: Request, setting: Setting) -> Plan:
     settings = project_for(request, setting.home).settings
-    resolver = Resolver(settings, request.agents, models=request.models, sandbox=requested(request))
+    resolver = Resolver.for_request(settings, request)
     plan, resolution = resolver.workflow(request.workflow)
     if plan is None:
         raise RunError("settings", f"variant {request.metadata['variant']}: {resolution.refusal()}")
