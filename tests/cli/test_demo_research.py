@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
+import yaml
 
 pytestmark = pytest.mark.slow
 
@@ -21,3 +22,17 @@ def test_the_false_quotation_is_caught_and_the_report_is_signed(box):
     assert "<svg" in page.read_text()
     assert "NOT FOUND" in done.err
     assert not box.home.exists()
+
+    # A test from the run replays its moves, helper and sub-council, with the site gone.
+    home = done.json["home"]
+    made = box.cli("test", "--from", "last", "t", "--home", home, "--json").json
+
+    assert made["warnings"] == []
+    path = Path(made["path"])
+    test = yaml.safe_load(path.read_text())
+    output = test["expect"]["output"]
+    assert [claim["citations"][0]["found"] for claim in output["claims"]] == [True, False]
+    assert (output["signed"], "text" in output) == (True, False)
+    test["councils"]["council"]["texts"] = {}
+    path.write_text(yaml.safe_dump(test))
+    assert "has no text for" in box.cli("test", "t", "--home", home, code=64).out

@@ -218,6 +218,8 @@ class MemberCaller:
                 moves.put_back()
             async with self.family.slot():
                 outcome = await host.run_step(call, frame)
+            if moves and self.log.of_test and outcome.error is None:
+                await moves.end()  # no follow-up turn has waited for its helpers
             if outcome.error is None or _is_absence(outcome.error, frame.limits):
                 self.family.answered.add(name)
             if moves:
