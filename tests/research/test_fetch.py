@@ -191,6 +191,9 @@ def test_a_page_keeps_its_meaning_and_its_allowed_links(web):
     assert not any(word in read.text for word in ("steal", "Menu"))
     assert links == [{"label": "The data", "url": f"{web.url}/r/data/all.csv"}]
     assert extract(b"<script>steal()</script>10<sup>6</sup> cups", HTML).text == "10^6 cups"
+    for depth in (200, 300):  # tags that are never closed, after more flaws than the parser lists
+        text = extract(b"<html><body>" + b"</i>" * 150 + b"<div>Tea" * depth + b"End", HTML).text
+        assert ("End" in text, "Only the start" in text) == (depth == 200, depth == 300)
     feed = rss("Wire", ("Q&A <live>", "http://a.invalid/1", "Daily"))
     read = got(web, web.serve("/feed", feed, "text/xml"))
     assert read[1:4] == (

@@ -25,6 +25,7 @@ _SUFFIXES = {
     ".json": "application/json",
 }
 _FURNITURE = "self::nav or self::footer or self::header or self::aside"
+_CUT = "[Only the start of this page could be read: it is nested too deeply, or is too large.]\n"
 
 # These log each flaw that they get past, which Python would print on stderr.
 for _library in ("pypdf", "trafilatura"):
@@ -131,7 +132,7 @@ def _table(data: bytes, charset: str | None) -> Extracted:
 
 def _html(data: bytes, charset: str | None) -> Extracted:
     warnings.filterwarnings("ignore", "SOCKS support in urllib3")  # trafilatura tries to import it
-    import trafilatura
+    import trafilatura  # lxml alone reads a page in UTF-8 as Latin-1 unless it names its encoding
 
     markup = _decoded(data, charset) if charset else data  # or the page says what it is in
     tree = trafilatura.load_html(markup)
@@ -142,7 +143,8 @@ def _html(data: bytes, charset: str | None) -> Extracted:
     title = tree.findtext(".//title") or tree.xpath("string(//h1)")
     anchors = tree.xpath(f"//a[@href][not(ancestor::*[{_FURNITURE}])]")
     links = tuple((" ".join(a.text_content().split()), a.get("href")) for a in anchors)
-    return Extracted("page", str(title), text_of(tree), links)
+    is_cut = tree.getroottree().parser.error_log.filter_from_fatals()
+    return Extracted("page", str(title), (_CUT if is_cut else "") + text_of(tree), links)
 
 
 def _pdf(data: bytes, _charset: str | None) -> Extracted:
