@@ -61,6 +61,7 @@ class MemberCaller:
         self.lineage: list[Members] = [*parent.lineage, self] if parent else [self]
         width = council.guardrails.max_parallel_agents
         self.family: Family = parent.family if parent else Family(width)
+        self.family.moves.append(self.log.made)
         self._writers = Writers(self)
 
     @property

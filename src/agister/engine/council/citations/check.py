@@ -72,7 +72,7 @@ class _Checker:
         is_file = source.kind == "file"
         citation.source, citation.file = source.number, source.reference if is_file else None
         citation.problem = length_problem(cited.quotation)
-        if is_echo(cited.quotation, own_words(self._caller.members.log, source)):
+        if is_echo(cited.quotation, own_words(self._caller.members.family, source)):
             citation.problem = citation.problem or _ECHO
         if citation.problem:
             return citation

@@ -34,7 +34,8 @@ class _Check(Struct):
 
 
 async def _check_quoted(caller: Caller, quoted: list[Quoted]) -> tuple[_Results, list[Source]]:
-    """Prose may quote what a member read with its own tools. That has no result."""
+    """Prose may quote a listed source that a member read with its own tools. That has no result."""
+    listed = {source.number for source in caller.council.sources}
     results: _Results = []
     checked = await check_citations(caller, quoted)
     pairs = list(zip(quoted, checked.citations, strict=True))
@@ -43,8 +44,9 @@ async def _check_quoted(caller: Caller, quoted: list[Quoted]) -> tuple[_Results,
     second = dict(zip(others, again.citations, strict=True))
     for each, first in pairs:
         tried = [first, *(() if first.found else map(second.__getitem__, each.alternatives()))]
-        is_unread = each.in_prose and any(citation.source is None for citation in tried)
-        results.append(next((c for c in tried if c.found), None if is_unread else first))
+        unread = listed.intersection((each.source, *each.or_in)) - {c.source for c in tried}
+        is_excused = each.in_prose and unread
+        results.append(next((c for c in tried if c.found), None if is_excused else first))
     return results, checked.sources
 
 

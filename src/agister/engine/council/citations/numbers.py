@@ -27,7 +27,7 @@ async def held_numbers(members: Members, only: Collection[int] | None = None) ->
     for source in [each for each in council.sources if only is None or each.number in only]:
         if source.kind != "file":
             text = members.log.source_text(source) or ""
-            sent = "\n".join(own_words(members.log, source))
+            sent = "\n".join(own_words(members.family, source))
             await in_thread(partial(held.add, text, is_table=is_table(source), without=sent))
             continue
         if await workspace.in_thread(partial(_is_written, workspace, source.reference)):

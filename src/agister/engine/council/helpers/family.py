@@ -5,12 +5,14 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from agister.engine.steps.scope import Outcome
+from agister.record.council import Move
 
 
 class Family:
     def __init__(self, max_parallel: int) -> None:
         self.helpers: list[asyncio.Task[Outcome]] = []
         self.subcouncils = 0
+        self.moves: list[list[Move]] = []  # those that each of the councils has made so far
         self.answered: set[str] = set()  # calls that will be sent no more results
         self._slots = asyncio.Semaphore(max_parallel)
 
