@@ -84,6 +84,8 @@ def test_adding_again_updates_and_removing_erases(box):
     assert "nothing was added" in knowledge(box, "add", "one", "a", code=64)["error"]["message"]
     (box.repo / "a").rename(box.repo / "moved")
     knowledge(box, "add", "one", "a", code=64)
+    box.files({"a/.DS_Store": b"\0"})
+    knowledge(box, "add", "one", "a", code=64)
     knowledge(box, "remove", "one", "notes/x.md", "nope", code=64)
     assert labels(box, "otter") == ["one/notes/x.md#1"]
     assert knowledge(box, "remove", "one", "a")["removed"] == ["notes/x.md"]

@@ -106,7 +106,7 @@ def _absolute(typed: str) -> Path:
 def _has_entries(folder: Path) -> bool:
     """A folder that is missing or empty may have moved, or be a drive that is not mounted."""
     with suppress(OSError):
-        return any(folder.iterdir())
+        return any(not each.name.startswith(".") for each in folder.iterdir())  # as .DS_Store
     return False
 
 
