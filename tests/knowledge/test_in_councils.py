@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from agister.knowledge.memory.fold import file_named
 from support.box import Done
 from support.councils import (
     agent,
@@ -94,6 +95,12 @@ def test_linked_bases_come_first_and_carry_over_and_a_limit_holds(box):
     assert made(box.cli("run", "--reuse", resumed.id, "--json")) == set()
     box.cli("knowledge", "add", "own", "README.md")
     assert "council/plan/ana" in made(box.cli("run", "--reuse", resumed.id, "--json"))
+
+
+def test_a_file_is_known_however_the_place_in_it_is_named():
+    for name in ("Makefile", "old (1).md"):
+        for way in ("{}, line 2", "`{}` near the top", "{} at lines 2-4", "{} (the end)", "{}:3"):
+            assert file_named(way.format(name)) == name
 
 
 def test_notes_and_claims_are_recalled_go_stale_and_are_forgotten_with_their_run(box):

@@ -19,6 +19,7 @@ _KEPT_KINDS = ("page", "pdf", "table", "feed", "market")  # the rest are at hand
 # What members put after a path: `:12-20`, `#usage`, `::test_a`, `, line 3`, ` (the loop)`.
 _PLACE_IN_FILE = re.compile(
     r"(\.\w{1,10})(?:[`#,;:]| [-(\u2013\u2014]| lines? | L\d).*|(?:#L|:)\d[-:L\d]*$"
+    r"|`.*|,? (?:at |on )?lines? \d.*| \([^/()]*\)$"  # these follow a name with no suffix too
 )
 
 
