@@ -116,4 +116,5 @@ def test_a_line_keeps_the_order_of_versions_and_sorts_years():
         return [each.text for each in sorted(shown) if each.text in labels]
 
     assert axis("3.9", "3.10", "3.11") == ["3.9", "3.10", "3.11"]
+    assert axis("3.9", "3.10") == ["3.9", "3.10"]
     assert axis("2024", "2020", "2022") == ["2020", "2022", "2024"]

@@ -120,7 +120,7 @@ def _lines(rows: list[list[str]], values: list[list[float | None]], top: float) 
         yield Label(left - 6, height(value), text, "end")
     names = [_fitted(row[0], 80) for row in rows]
     margin = max(map(_width, names)) / 2 + 4
-    places = _places([row[0] for row in values], left + margin, WIDTH - margin)
+    places = _places([row[0] for row in values], names, left + margin, WIDTH - margin)
     order, free = sorted(range(len(rows)), key=places.__getitem__), 0.0
     for at in order:
         if places[at] - margin >= free:
@@ -133,11 +133,13 @@ def _lines(rows: list[list[str]], values: list[list[float | None]], top: float) 
         yield from (Box(x - 1.5, y - 1.5, 3, 3, colour) for x, y in filter(None, points))
 
 
-def _places(labels: list[float | None], left: float, right: float) -> list[float]:
+def _places(labels: list[float | None], names: list[str], left: float, right: float) -> list[float]:
     """Space the rows by their labels if those are numbers, such as years, and else evenly."""
     numbers = [label for label in labels if label is not None]
     is_ordered = numbers in (sorted(numbers), sorted(numbers, reverse=True))
-    are_versions = not is_ordered and any(number % 1 for number in numbers)  # 3.9, 3.10
+    decimals = [name.partition(".")[2] for name in names]
+    has_tenth = "9" in decimals and "10" in decimals  # 3.9, 3.10 looks like a falling pair
+    are_versions = has_tenth or (not is_ordered and any(number % 1 for number in numbers))
     if len(set(numbers)) < len(labels) or are_versions:
         numbers = list(map(float, range(len(labels))))
     low, span = min(numbers), max(numbers) - min(numbers)
