@@ -25,7 +25,8 @@ def test_an_answer_outlives_a_failed_follow_up_unless_it_was_a_placeholder(box):
     false["answer"]["claims"][0]["citations"] = [{"source": 9, "quotation": "It was never said."}]
     look = move("read_board")
     scenes = {
-        "c/plan/*": said(steps=[step(name, "ana") for name in ("half", "none", "boss")]),
+        "c/plan/*": said(steps=[step(name, "ana") for name in ("half", "none", "boss", "long")]),
+        "c/execute/long/ana": [*[result(look)] * 8, result(spawn("last"), text="At last.")],
         "c/execute/half/ana": [result(spawn("late"), look, text="Half of it."), FAILS],
         "c/execute/none/ana": [result(look, text=""), FAILS],
         "c/execute/boss/ana": [result(spawn("scout"), look, text=""), FAILS],
@@ -47,14 +48,38 @@ def test_an_answer_outlives_a_failed_follow_up_unless_it_was_a_placeholder(box):
     assert sorted(absent) == [
         *("c/execute/boss/ana", "c/execute/none/ana", "c/sign/1/ben", "c/steer/1/ana")
     ]
-    assert "Half of it." in sent(done, "c/sign/1/ana")
+    assert all(text in sent(done, "c/sign/1/ana") for text in ("Half of it.", "At last."))
     (claim,) = council["claims"]
     assert (claim["text"], claim["citations"][0]["found"]) == ("A queue is enough.", False)
     assert "".join(stopped.json["warnings"]).count("its earlier answer stands") == 2
     started = {name for name in stopped.calls if "/ana/" in name}
-    assert (len(started), started & made(stopped)) == (3, set())
+    assert (len(started), started & made(stopped)) == (4, set())
     assert not {name for name in made(done) if not name.startswith(("c/compile", "c/sign"))}
     assert ["reuse", "c/execute/half/ana"] in map(str.split, again.out.splitlines())
+
+
+def test_a_resume_spends_nothing_on_members_who_wait_and_counts_every_turn(box):
+    def paid(*turns):
+        return [turn | {"cost_usd": 1} for turn in turns]
+
+    planning = said(steps=[step("look", "ana")])
+    scenes = {
+        "c/plan/ana": paid(with_moves(planning, ASKING), planning),
+        "*/sub1/execute/dig/sub1-analyst": paid(*[result(spawn("one", "two"))] * 3),
+        "*/sub1-analyst/*": paid(result(text="Dug.")),
+    }
+    seat(box, scenes | SUB, names=["ana"], guardrails={"max_parallel_agents": 1})
+    first = box.cli("run", "w", "--max-cost", 2, "--json", code=2)
+    second = box.cli("runs", "resume", first.id, "--max-cost", 3, "--json", code=2)
+    done = box.cli("runs", "resume", second.id, "--max-cost", 9, "--json")
+
+    digger = "c/plan/ana/sub1/execute/dig/sub1-analyst"
+    assert made(second) == {f"{digger}/one"}
+    assert all(text in sent(done, digger) for text in ("cut short", '"one"', '"two"', "Dug."))
+    assert "Cron is enough." in sent(done, "c/plan/ana")
+    # A script starts again at its first turn. Asking again brings the results again, once.
+    assert "Dug." in sent(done, digger, 1)
+    assert [run.record["result"]["cost"]["usd"] for run in (first, second, done)] == [2, 1, 5]
 
 
 def test_a_reuse_asks_a_member_again_if_it_has_to_ask_what_that_member_started(box):

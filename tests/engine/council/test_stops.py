@@ -4,7 +4,19 @@ from datetime import datetime
 
 import pytest
 
-from support.councils import claims, council_of, made, said, seat, sent, stances, step, vote
+from support.councils import (
+    claims,
+    council_of,
+    made,
+    move,
+    result,
+    said,
+    seat,
+    sent,
+    stances,
+    step,
+    vote,
+)
 
 pytestmark = pytest.mark.slow
 
@@ -136,19 +148,26 @@ def test_writers_take_turns_and_work_that_fails_verification_is_taken_back(box):
     def writes(name):
         return [said(result="Wrote.", notes=[], sources=[]) | {"write": {name: "x"}}] * 4
 
+    def fails_in_follow_up(name, **changed):
+        first = result(move("read_board")) | {"write": {name: "x"}}
+        return [first, {"error": "provider", "write": changed}]
+
+    steps = [step("bad", "ben"), *(step(name, "cy") for name in ("good", "torn", "kept"))]
     scenes = {
-        "c/plan/ana": said(steps=[step("bad", "ben"), step("good", "cy")]),
+        "c/plan/ana": said(steps=steps),
+        "c/execute/torn/cy": fails_in_follow_up("torn", torn="half"),
+        "c/execute/kept/cy": fails_in_follow_up("kept"),
         "c/execute/bad/ben": writes("bad.txt"),
         "c/execute/good/cy": writes("good.txt"),
     }
     seat(box, scenes, mode="coding", guardrails=QUIET | {"max_calls": 3, "max_parallel_agents": 1})
     box.settings({"verifies/repo.yaml": {"command": "test ! -e bad.txt"}})
     first = box.run(code=2)
-    done = resume(box, first, "--max-calls", "9")
+    done = resume(box, first, "--max-calls", "11")
     assert made(done).isdisjoint(made(first))
-    assert not (box.repo / "bad.txt").exists()
-    assert [task["status"] for task in council_of(done)["tasks"]] == ["absent", "completed"]
-    assert done.json["files_changed"] == ["good.txt"]
+    assert not any((box.repo / name).exists() for name in ("bad.txt", "torn"))
+    assert [task["status"] for task in council_of(done)["tasks"]] == ["absent", "completed"] * 2
+    assert done.json["files_changed"] == ["good.txt", "kept"]
     bad, good = (first.calls[f"c/execute/{n}"]["result"]["timing"] for n in ("bad/ben", "good/cy"))
     assert datetime.fromisoformat(bad["ended"]) <= datetime.fromisoformat(good["started"])
 

@@ -1,6 +1,7 @@
 """One call, from its inputs to its patch."""
 
 from collections.abc import Awaitable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from agister.common.errors import RunError
@@ -204,8 +205,9 @@ class CallRunner(RecordedStep):
         if run.history.may_supply_steps:  # otherwise admission has checked this
             await agent_cli.check_sandboxes(run.programs, [self.step.binding], outer)
         with outer.narrowed("the call", work.timeout, work.process.max_cost_usd) as limits:
+            opening = partial(self._opening, results=await self._awaited_results(limits))
             conversation = Conversation(
-                run, self.step, self.name, limits, self._env, self._opening, self._session_now()
+                run, self.step, self.name, limits, self._env, opening, self._session_now()
             )
             conversation.input_files = [*self._own.files, *self._values.files]
             conversation.images = run.images
@@ -214,6 +216,15 @@ class CallRunner(RecordedStep):
                 await self._converse(conversation, limits)
             finally:
                 self.foreign |= conversation.edited_meanwhile
+
+    async def _awaited_results(self, limits: Limits) -> str | None:
+        """Wait first, so that a resume pays for no turn in which the agent could only wait."""
+        if not (self.frame.companion and self.last_try):
+            return None
+        with limits.timeout_suspended():
+            results = await self.frame.companion.awaited_results()
+        self.frame.companion.require_wanted()
+        return results
 
     def _session_now(self) -> AgentSession:
         """Return the session that the first turn starts in, and save its inherited transcript."""
@@ -231,7 +242,7 @@ class CallRunner(RecordedStep):
             run.recorder.emit(events.SessionWasOpened(session.opened_by), self.name)
         return session
 
-    def _opening(self, binding: AgentBinding) -> str:
+    def _opening(self, binding: AgentBinding, results: str | None) -> str:
         """Write the first message for an agent, and record the inputs in it."""
         work = self._work
         inputs = self._inputs if binding is self.step.binding else self._inputs_for(binding)
@@ -248,7 +259,8 @@ class CallRunner(RecordedStep):
             b.profile.adapter.CAPABILITIES.takes_schema(work.schema) for b in self.step.bindings
         )
         opening = prompts.first_message(work, self._instruction, inputs, show_schema=not native)
-        return self._going_on(opening) or opening
+        message = self._going_on(opening) or opening
+        return f"{message}\n{results}\n" if results else message
 
     def _going_on(self, opening: str) -> str | None:
         """Write the first message of a call that an earlier run left unfinished, if it is one."""

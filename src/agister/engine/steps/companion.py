@@ -34,6 +34,9 @@ class Companion(Protocol):
     def require_wanted(self) -> None:
         """Raise if nobody would get the call's answer."""
 
+    async def awaited_results(self) -> str | None:
+        """Wait for what an earlier try of the call started, and write the results for the agent."""
+
     def may_stand(self) -> bool:
         """Tell whether the answer just followed up is of use if no later one comes."""
 

@@ -27,6 +27,7 @@ class Started:
     def __init__(self, caller: Caller) -> None:
         self.tasks: dict[str, asyncio.Task[Outcome]] = {}  # by name
         self.told: set[str] = set()  # those whose result the caller has had
+        self.told_at_resume: set[str] = set()  # before its first turn
         self._caller = caller
 
     def start(self, name: str, work: Work) -> asyncio.Task[Outcome]:
@@ -58,6 +59,12 @@ class Started:
             began_with = caller.content
         forks = ForkGroup(caller.host, caller.call, caller.limits, goes_on=False, base=began_with)
         return await forks.run(step, lambda forked, _: work(forked), prepare=False)
+
+    def ask_again(self, names: Iterable[str]) -> None:
+        """A resumed caller that starts these again waits for them, so it is told once more."""
+        again = self.told_at_resume.intersection(names)
+        self.told -= again
+        self.told_at_resume -= again
 
     def result(self, name: str) -> Any:
         """Return what the caller is told of one, or None unless that has ended by itself."""

@@ -11,6 +11,7 @@ from msgspec import structs
 from agister.common.errors import AgisterError, RunError
 from agister.common.files import digest
 from agister.common.text import one_line
+from agister.engine.council.helpers.results import send_results
 from agister.engine.council.helpers.started import started_by
 from agister.engine.council.member_tasks import Members, MemberTask
 from agister.engine.council.moves import messages
@@ -90,6 +91,11 @@ class CallMoves:
         if not self.members.family.is_wanted(self.call):
             raise RunError("cancelled", "it is left off, as the call that started it has ended")
 
+    async def awaited_results(self) -> str | None:
+        results, started = await send_results(self, None), started_by(self)
+        started.told_at_resume = set(started.told)
+        return results
+
     def may_stand(self) -> bool:
         return self._may_stand
 
@@ -136,6 +142,8 @@ class CallMoves:
         key = self._key(name, arguments)
         async with self._locks[key]:
             if key in self._results:
+                if name in ("spawn_agents", "subcouncil"):
+                    started_by(self).ask_again(self._results[key]["started"])
                 return self._results[key]
             self._moves += 1
             if self._moves > MAX_MOVES:
