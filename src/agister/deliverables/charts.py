@@ -1,5 +1,6 @@
 """Lay out a chart as boxes, lines and labels, which each format can draw. Units are points."""
 
+import re
 from collections.abc import Iterator
 from itertools import pairwise
 from math import ceil, floor, log10
@@ -137,7 +138,7 @@ def _places(labels: list[float | None], names: list[str], left: float, right: fl
     """Space the rows by their labels if those are numbers, such as years, and else evenly."""
     numbers = [label for label in labels if label is not None]
     is_ordered = numbers in (sorted(numbers), sorted(numbers, reverse=True))
-    decimals = [name.partition(".")[2] for name in names]
+    decimals = re.findall(r"\.(\d+)", " ".join(names))  # a mark may follow a name
     has_tenth = "9" in decimals and "10" in decimals  # 3.9, 3.10 looks like a falling pair
     are_versions = has_tenth or (not is_ordered and any(number % 1 for number in numbers))
     if len(set(numbers)) < len(labels) or are_versions:
