@@ -27,8 +27,13 @@ def test_an_echo_a_label_and_an_earlier_text_are_no_sources(box):
             move("web_fetch", url=f"{web.url}/find?q=loses+7319+rows+each+day"),
             move("save_dataset", rows=[["Q3 (555 runs)", 4200]], **dataset),
             move("claim", text="It is “never down at any time” [1]."),
+            move("challenge", claim="C1", text="It is “often down at night” [1]."),
+            move("answer", challenge="X1", answer="revise", text="It is “up day and night” [1]."),
         ]
+        revision = {"challenge": "X1", "answer": "revise", "text": "It “has not failed yet” [1]."}
         scenes = {
+            "*/challenge/1/ben": said(challenges=[{"claim": "C1", "text": "Too broad."}]),
+            "*/answer/1/ana": [said(answers=[revision | {"reply": ""}])] * 2,
             "c/execute/*": [result(*moves), result()],
             "*/compile/*": [said(text=DRAFT, sources=[])] * 2,
         }
@@ -49,7 +54,9 @@ def test_an_echo_a_label_and_an_earlier_text_are_no_sources(box):
     )
     assert draft["unsourced"] == ["7319", "$2 billion", "97%"]
     assert council["datasets"][0]["unsourced"] == ["987", "555"]
-    assert "never down" in moves_of(done, "claim")[0]["refused"]
+    for tool in ("claim", "challenge", "answer"):
+        assert "a quotation was not found" in moves_of(done, tool)[0]["refused"]
+    assert [each["found"] for each in council["claims"][0]["citations"]] == [False]
 
     # It reads nothing, so only the number that the first run's source held has no mark.
     again = box.cli("council", "--follow-up", "last", "Is that so?", "--json")

@@ -13,6 +13,7 @@ from agister.engine.council.citations.check import Checked, check_citations, fau
 from agister.engine.council.citations.prose import Quoted, quoted_in
 from agister.engine.council.moves.log import MoveLog
 from agister.engine.council.tools.tool import Caller, Tool, ToolResult
+from agister.record.citations import citations_at
 from agister.record.council import Additions, Citation, Claim, Council, Source
 from agister.runtimes.coerce import as_dict
 
@@ -134,3 +135,10 @@ def cite_claim(log: MoveLog, call: str, claim: Claim, claimed: Struct) -> None:
     claim.citations = _results(log, call, cited) or []
     numbers = (each.source for each in claim.citations if each.source)
     claim.sources = list(dict.fromkeys([*claim.sources, *numbers]))
+
+
+def cite_revision(council: Council, call: str, claim: Claim) -> None:
+    """Give a claim the citations in that call's answer that its new text quotes."""
+    quoted = {each.quotation.casefold() for each in quoted_in(claim.text)}
+    cited = (each for each in citations_at(council, call) if each.quotation.casefold() in quoted)
+    claim.citations = [*claim.citations, *(c for c in cited if c not in claim.citations)]

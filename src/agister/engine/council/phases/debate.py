@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from agister.engine.council import answers as moves
-from agister.engine.council.citations.in_answers import cite_claim
+from agister.engine.council.citations.in_answers import cite_claim, cite_revision
 from agister.engine.council.member_tasks import AnswerCheck, MemberTask
 from agister.engine.council.members import MemberCaller
 from agister.engine.council.moves.additions import (
@@ -123,6 +123,7 @@ class _DebateRounds:
                 found = challenge_named(self._council, move.challenge)
                 if found and move.challenge in ids[job.seat.name]:
                     _reply(*found, move, revised)
+                    cite_revision(self._council, self._members.name_of(job), found[0])
                 else:
                     why = f"{move.challenge!r} is no open challenge to a claim of {job.seat.name}"
                     self._members.ignore(job, why)

@@ -60,6 +60,7 @@ async def _claim(caller: Caller, made: MakeClaim) -> ToolResult:
 
 
 async def _challenge(caller: Caller, made: MakeChallenge) -> ToolResult:
+    await _require_true_quotations(caller, made)
     council = caller.council
     _require(made.text, "a challenge needs a `text`")
     if (claim := claim_named(council, made.claim)) is None:
@@ -73,6 +74,7 @@ async def _challenge(caller: Caller, made: MakeChallenge) -> ToolResult:
 
 
 async def _answer(caller: Caller, made: MakeAnswer) -> ToolResult:
+    await _require_true_quotations(caller, made)
     if (found := challenge_named(caller.council, made.challenge)) is None:
         raise Refused(f"there is no challenge {made.challenge!r}; `read_board` lists them")
     claim, challenge = found
@@ -91,6 +93,11 @@ async def _answer(caller: Caller, made: MakeAnswer) -> ToolResult:
 def _require(text: str, why: str) -> None:
     if not text.strip():
         raise Refused(why)
+
+
+async def _require_true_quotations(caller: Caller, made: MakeChallenge | MakeAnswer) -> None:
+    if faults := (await check_claim(caller, made)).faults:
+        raise Refused(f"a quotation was not found: {'; '.join(faults)}. Correct it, or drop it")
 
 
 def _require_standing(claim: Claim) -> None:
