@@ -184,3 +184,42 @@ def test_a_command_with_no_file_to_define_it_is_an_error_unless_one_is_generated
     assert found(box, code=1) == [("AGENTS.md", 1, TARGET), ("AGENTS.md", 3, SCRIPT)]
     box.files({"AGENTS.md": "Run `make test`.\n", "CMakeLists.txt": ""})
     assert found(box, code=0) == [("AGENTS.md", 1, DOUBT)]
+
+
+def test_files_of_dependencies_and_templates_are_not_taken_for_the_projects_own(box):
+    cases = {
+        "See `web_kit/core/app.py`.": DOUBT,
+        "See `plots/axes.py`.": DOUBT,
+        "See `bundler/lib/index.js`.": DOUBT,
+        "See `reader/backend/images.py`.": DOUBT,
+        "See [it](reader/guide.md).": PATH,
+        "See `own/gone.py`.": PATH,
+        "See `tests/conftest.py`.": PATH,
+        "See `design/README.md`.": PATH,
+        "See [them](examples/).": PATH,
+    }
+    locked = '[[package]]\nname = "own"\n[[package]]\nname = "reader"\n'
+    box.files(
+        {
+            "AGENTS.md": "\n\n".join(cases),
+            "README.md": "",
+            ".env.example": "",
+            ".gitignore": "",
+            "pyproject.toml": """
+                [project]
+                dependencies = ["Web-Kit[all]>=1"]
+                optional-dependencies.draw = ["plots"]
+                [tool.pytest]
+                testpaths = ["tests"]
+                """,
+            "package.json": {"devDependencies": {"bundler": "1"}},
+            "uv.lock": "#\n" * 600_000 + locked,
+            "src/own/agent_templates/AGENTS.md": "Read `src/bot.py`.",
+            "app-template/CLAUDE.md": "Read `src/bot.py`.",
+        }
+    )
+    issues = box.cli("guard", "instructions", "--json", code=1).json["issues"]
+    assert [issue["rule"] for issue in issues] == list(cases.values())
+    assert not [issue for issue in issues if "did you mean" in issue["fix"]]
+    box.files({"pyproject.toml": "[project", "package.json": "[]", "uv.lock": b"\xff\0"})
+    assert [rule for _, _, rule in found(box, code=1)] == [PATH] * len(cases)

@@ -22,7 +22,8 @@ _RULE_FOLDERS = (
 _FOREIGN = (
     *("node_modules/", "site-packages/", "vendor/", "_vendor/", "vendored/", "third[_-]party/"),
     *("fixtures/", "__fixtures__/", "*[_-]fixtures/", "testdata/", "test[_-]data/"),
-    *("__snapshots__/", "template/", "templates/", "_templates/", "template-*/", "*{{*/"),
+    *("__snapshots__/", "template/", "templates/", "template-*/", "*{{*/"),
+    *("*[_-]template/", "*_templates/"),
 )
 _ENDINGS = tuple(f"/{name}" for name in sorted((*MAIN_NAMES, *_ADDITIONS), key=len, reverse=True))
 

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 from agister.common.errors import BadValue
 from agister.common.path_patterns import matches
 from agister.common.text import closest
+from agister.guards.instructions.dependencies import dependencies_of, package_name
 from agister.guards.instructions.finding import folders_above
 from agister.guards.instructions.history import History
 from agister.guards.tree import Tree
@@ -17,7 +18,7 @@ Absence = Literal[
     "gone",  # a recent commit had it
     "missing",  # its first folder exists
     "unanchored",  # not even that does
-    "unknown",  # this may be only a part of the repository, or another path ends like it
+    "unknown",  # this may be only a part of the repository, or it may mean another path
 ]
 
 _PATH = re.compile(r"(?:[\w.@+-]{1,200}/){0,30}[\w.@+-]{0,200}")
@@ -30,6 +31,7 @@ _BUILT = (
     *("node_modules", ".venv", "venv", ".git", "dist", "build", "_build", "target", "out", "tmp"),
     *("coverage", "__pycache__", "generated", ".cache", ".next", "*.local.*", "vendor"),
 )
+_IN_ANY_FOLDER = ("README.md", "AGENTS.md", "CLAUDE.md")  # another of the name is another text
 
 
 class Absent(NamedTuple):
@@ -82,7 +84,11 @@ class PathChecker:
             if first and self._tree.resolve(posixpath.join(base, first[0])) in self._tree.folders
         ]
         absence: Absence = "missing" if anchored else "unanchored"
-        if is_elsewhere or self.is_published or (not anchored and self._may_be_packed_by_npm):
+        may_be_foreign = not anchored and (
+            self._may_be_packed_by_npm
+            or (not is_exact and package_name(name.partition("/")[0]) in self._dependencies)
+        )
+        if is_elsewhere or self.is_published or may_be_foreign:
             absence = "unknown"
         return Absent(absence, list(dict.fromkeys([*anchored, *places])))
 
@@ -91,11 +97,11 @@ class PathChecker:
         if written in self._tree.files:
             return written
         folder, name = posixpath.split(place)
-        if (
-            len(same := [path for path in self._by_name.get(name, ()) if self._tree.exists(path)])
-            == 1
-        ):
+        same = [path for path in self._by_name.get(name, ()) if self._tree.exists(path)]
+        if len(same) == 1 and name not in _IN_ANY_FOLDER:
             return same[0]
+        if written.endswith("/"):
+            return None  # no file is meant
         beside = {
             posixpath.basename(path).lower(): path
             for path in self._tree.files
@@ -115,6 +121,10 @@ class PathChecker:
             return self._may_be_packed_by_npm and '"files"' in self._tree.text("package.json")
         except BadValue:
             return False
+
+    @cached_property
+    def _dependencies(self) -> set[str]:
+        return dependencies_of(self._tree)
 
     @property
     def _may_be_packed_by_npm(self) -> bool:
