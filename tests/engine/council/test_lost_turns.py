@@ -25,8 +25,7 @@ def test_an_answer_outlives_a_failed_follow_up_unless_it_was_a_placeholder(box):
     false["answer"]["claims"][0]["citations"] = [{"source": 9, "quotation": "It was never said."}]
     look = move("read_board")
     scenes = {
-        "c/plan/*": said(steps=[step(name, "ana") for name in ("half", "none", "boss", "long")]),
-        "c/execute/long/ana": [*[result(look)] * 8, result(spawn("last"), text="At last.")],
+        "c/plan/*": said(steps=[step(name, "ana") for name in ("half", "none", "boss")]),
         "c/execute/half/ana": [result(spawn("late"), look, text="Half of it."), FAILS],
         "c/execute/none/ana": [result(look, text=""), FAILS],
         "c/execute/boss/ana": [result(spawn("scout"), look, text=""), FAILS],
@@ -48,12 +47,12 @@ def test_an_answer_outlives_a_failed_follow_up_unless_it_was_a_placeholder(box):
     assert sorted(absent) == [
         *("c/execute/boss/ana", "c/execute/none/ana", "c/sign/1/ben", "c/steer/1/ana")
     ]
-    assert all(text in sent(done, "c/sign/1/ana") for text in ("Half of it.", "At last."))
+    assert "Half of it." in sent(done, "c/sign/1/ana")
     (claim,) = council["claims"]
     assert (claim["text"], claim["citations"][0]["found"]) == ("A queue is enough.", False)
     assert "".join(stopped.json["warnings"]).count("its earlier answer stands") == 2
     started = {name for name in stopped.calls if "/ana/" in name}
-    assert (len(started), started & made(stopped)) == (4, set())
+    assert (len(started), started & made(stopped)) == (3, set())
     assert not {name for name in made(done) if not name.startswith(("c/compile", "c/sign"))}
     assert ["reuse", "c/execute/half/ana"] in map(str.split, again.out.splitlines())
 

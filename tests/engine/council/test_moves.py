@@ -32,6 +32,7 @@ from support.councils import (
     script,
     seat,
     sent,
+    spawn,
     stances,
     step,
 )
@@ -183,7 +184,10 @@ def test_bad_moves_get_reasons_and_moves_and_turns_are_bounded(box):
         "c/plan/*": said(steps=[step(name, "ana") for name in ("bad", "flood", "endless")]),
         "c/execute/bad/*": [result(kept, *bad)] * 2,
         "c/execute/flood/*": [*flood, result(move("post_note", text="One more.")), result()],
-        "c/execute/endless/*": [result(move("read_board", part="at_work"))] * 9,
+        "c/execute/endless/ana": [
+            *[result(move("read_board", part="at_work"))] * 8,
+            result(spawn("late"), move("await_agents")),
+        ],
     }
     seat_in_step(box, scenes, guardrails=QUIET)
     done = box.run(env={"MY_TOKEN": secret})
@@ -205,6 +209,7 @@ def test_bad_moves_get_reasons_and_moves_and_turns_are_bounded(box):
         "first",
         *["follow_up"] * 8,
     ]
+    assert not done.calls["c/execute/endless/ana/late"]["turns"]  # nobody would get its result
     assert "at most 8 follow-up turns" in "".join(done.json["warnings"])
     assert not any(member["absences"] for member in council_of(done)["members"])
     assert secret not in (done.folder / "events.jsonl").read_text()

@@ -198,7 +198,7 @@ class CallMoves:
         had_results = len(started.told)
         replies = await self._in_answer.make(as_dict(output).get("moves") or [])
         if is_last:
-            if replies:
+            if replies or not started.told.issuperset(started.tasks):
                 why = f"a task has at most {MAX_FOLLOW_UPS} follow-up turns"
                 self.run.recorder.warn(f"its last moves got no reply: {why}", self.call)
             return None
