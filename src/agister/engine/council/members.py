@@ -254,9 +254,13 @@ class MemberCaller:
         """Return None for a helper."""
         return next((each for each in self.council.members if each.name == job.seat.name), None)
 
+    def _last_call(self, job: MemberTask) -> str:
+        """Name the call that gave a job's outcome. A writer may have been asked twice."""
+        return (job.planned and job.planned.step) or self.name_of(job)
+
     def record_absence(self, job: MemberTask, outcome: Outcome) -> None:
         """Record a failure as tolerated, so that a resume takes the same course past it."""
-        name = self.name_of(job)
+        name = self._last_call(job)
         if seated := self._member(job):
             seated.absences.append(name)
         if outcome.error and not outcome.tolerated:
@@ -267,7 +271,7 @@ class MemberCaller:
     def _read(self, job: MemberTask, outcome: Outcome, check: AnswerCheck[A]) -> A:
         """Convert an answer, and record its acknowledgements and the runtime that gave it."""
         answer = msgspec.convert(outcome.output, check.kind)
-        name, member, recorded = self.name_of(job), job.seat.name, self.council.acknowledgements
+        name, member, recorded = self._last_call(job), job.seat.name, self.council.acknowledgements
         call = next(call for call in reversed(self.run.recorder.record.calls) if call.step == name)
         seated = self._member(job)
         if seated and call.runtime and call.runtime not in seated.runtime.split(", "):
