@@ -1,11 +1,12 @@
 """Where a coding council's writers work: in forks or in turn, and in a sandbox."""
 
+import json
 import shutil
 
 import pytest
 
 from support.control import completed_in, kill, resume
-from support.councils import council_of, made, result, said, seat, sent, spawn, step
+from support.councils import claims, council_of, made, result, said, seat, sent, spawn, step, vote
 from support.sweeps import sampled
 
 pytestmark = pytest.mark.slow
@@ -81,8 +82,39 @@ def test_the_worktree_never_gets_a_patch_that_passed_only_in_its_fork(box, cause
 
     assert not (box.repo / "a.txt").exists()
     assert [task["status"] for task in council_of(done)["tasks"]] == ["absent", "completed"]
+    assert council_of(done)["members"][0]["absences"] == ["c/execute/a/2/ana"]
     assert "+A" in sent(done, "c/execute/a/2/ana")
     assert "+A" in (done.folder / "patches/c/execute/a/_fork.patch").read_text()
+
+
+@pytest.mark.parametrize("width", [2, 1])
+def test_a_commit_fails_the_council_only_if_it_is_in_the_users_worktree(box, width):
+    plan = {"c/plan/ana": said(steps=[step("a", "bo"), step("bad", "bo")])}
+    limit = {"max_parallel_agents": width}
+    members = [{"name": "ana", "role": "chair", "agent": "a"}]
+    members += [{"name": "bo", "role": "coder", "agent": "commits"}]
+    coding(box, "", plan, "test ! -e bad.txt", sandbox=False, guardrails=limit, members=members)
+    worked, claimed, signed = (json.dumps(s["answer"]) for s in (result(), claims(), vote("sign")))
+    script = f"""case $AGISTER_STEP in
+        c/execute/*) id=$(echo $AGISTER_STEP | cut -d/ -f3); echo $AGISTER_TURN > $id.txt
+            git add $id.txt; git commit -qm "Do $id"; echo '{worked}';;
+        c/claim/*) echo '{claimed}';;
+        *) echo '{signed}';; esac"""
+    box.settings({"agents/commits.yaml": {"runtime": "command", "command": ["sh", "-c", script]}})
+    box.commit({})
+    head = box.git("rev-parse", "HEAD")
+
+    done = box.run(code=0 if width > 1 else 1)
+
+    if width == 1:
+        assert done.json["error"]["class"] == "committed"
+        return
+    assert box.git("rev-parse", "HEAD") == head
+    assert done.json["files_changed"] == ["a.txt"]
+    assert [task["status"] for task in council_of(done)["tasks"]] == ["completed", "absent"]
+    assert any("adopted without any commit" in each for each in warnings(done))
+    box.git("fetch", done.folder / "artifacts/commits-c.execute.a.bundle", "HEAD")
+    assert "Do a" in box.git("log", "-1", "FETCH_HEAD")
 
 
 @pytest.mark.parametrize(

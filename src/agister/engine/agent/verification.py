@@ -219,7 +219,7 @@ class Verifier(Struct, frozen=True):
 
     def _check_head(self) -> None:
         self.limits.check()
-        if self.workspace.head != self.head:
+        if self.workspace.has_left(self.head):
             raise committed_error(self.head, self.workspace.head, self.workspace.root)
 
     async def _quick_failure(self, attempt: Attempt) -> str | None:

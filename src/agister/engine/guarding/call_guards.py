@@ -38,7 +38,7 @@ class CallGuards:
         """Check. Returns None on a pass, or the message that asks for a repair."""
         workspace, recorder = self._run.workspace, self._run.recorder
         content, started = await workspace.refresh() or "", self._limits.clock.now()
-        if self._work.pins and workspace.head != self._head:  # no repair could save the call
+        if self._work.pins and workspace.has_left(self._head):  # no repair could save the call
             raise committed_error(self._head, workspace.head, workspace.root)
         found = await workspace.in_thread(lambda: self._look(content))
         self._limits.check()

@@ -20,7 +20,7 @@ class StepEffects(NamedTuple):
 
 
 def _head_stayed(effects: StepEffects, recorder: Recorder, workspace: Workspace) -> None:
-    if effects.pins and workspace.head != effects.head_before:
+    if effects.pins and workspace.has_left(effects.head_before):
         recorder.emit(events.WorktreeCommitted(effects.head_before, workspace.head), effects.name)
         raise committed_error(effects.head_before, workspace.head, workspace.root)
 

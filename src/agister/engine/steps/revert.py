@@ -46,7 +46,8 @@ class RevertPoint:
     def why_not_revert(self) -> str | None:
         since = self._recorder.record.calls[self._calls :]
         writers = [call for call in since if call.writes and call.workspace == self._workspace.name]
-        if self._workspace.head != self._head or any(c.head != c.head_after for c in writers):
+        moved = self._workspace.head != self._head or any(c.head != c.head_after for c in writers)
+        if moved and not self._workspace.may_commit:
             return "HEAD moved"
         return "someone else edited the worktree" if any(c.foreign for c in writers) else None
 

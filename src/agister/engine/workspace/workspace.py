@@ -45,6 +45,7 @@ class Workspace:
         self.worktree_id: str | None = None  # known once the run has its hold
         self.main_checkout: Path | None = None  # of a linked worktree, found at admission
         self.head: str | None = None
+        self.may_commit = False  # even in a pinned call, as only this fork's files are taken
         self.initial: str | None = None  # the content that the run's patch starts from
         self.on_disk: str | None = None  # at the last scan
         self.logical: str | None = None  # differs from `on_disk` only while steps are reused
@@ -56,6 +57,10 @@ class Workspace:
         self.files = LogicalFiles(self.disk)
         self._disk: DiskFiles | None = None
         self._is_excluded_settings: Callable[[str], bool] = lambda path: False
+
+    def has_left(self, pinned: str | None) -> bool:
+        """Tell whether HEAD has moved from a commit at which it had to stay."""
+        return self.head != pinned and not self.may_commit
 
     @property
     def origin(self) -> "Workspace":

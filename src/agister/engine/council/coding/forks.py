@@ -63,6 +63,7 @@ class ForkedWave:
 
     async def _write(self, index: int) -> Outcome:
         async def work(forked: StepHost, _: object) -> Outcome:
+            forked.run.workspace.may_commit = True
             try:
                 self._outcomes[index] = await self._call(self._jobs[index], forked)
             except RunError as stop:
@@ -106,6 +107,9 @@ class ForkedWave:
             raise Undecided(outcome.unknown)
         if (error := outcome.error) is None:
             self._warn_if_unchecked(merged, step)
+            if fork.head_after != fork.head:
+                moved = f"the writer of {fork.name} moved HEAD in its fork"
+                run.recorder.warn(f"{moved}; its changes are adopted without any commit", step)
             return None
         if error.kind != "conflict":
             raise error
