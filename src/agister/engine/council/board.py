@@ -43,7 +43,7 @@ def board(
 
 
 def board_parts(council: Council, results: Mapping[str, str]) -> dict[str, Any]:
-    helpers = sorted(council.helpers, key=lambda each: each.step)  # whichever was started first
+    helpers = sorted(council.helpers, key=lambda h: h.step or "")  # whichever was started first
     steps = [
         {
             "id": task.id,
