@@ -57,6 +57,15 @@ def test_a_bad_council_is_refused_with_its_field(server, body, field, words):
     assert words in answer.json()["error"]["message"]
 
 
+@pytest.mark.parametrize("report", [None, False])
+def test_a_depth_among_the_guardrails_asks_for_a_report_unless_that_is_off(server, report):
+    limits = {"report": report, "depth": "brief", "max_calls": 1}
+    run_id = server.api.post("/runs", json={"topic": "Why?", "guardrails": limits}).json()["run_id"]
+
+    request = server.box.cli("runs", "show", run_id, "--json").json["request"]
+    assert request["guardrails"]["report"] is (report is None)
+
+
 def test_a_council_starts_only_in_a_served_repository(server):
     body = {"topic": "Why?", "dir": str(server.box.notes)}
 

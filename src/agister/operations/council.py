@@ -172,9 +172,7 @@ def _agents_by_member(settings: Settings, name: str, agents: list[str]) -> dict[
 
 
 def checked_report(report: bool | None, depth: str | None) -> dict[str, Any]:
-    """Return those that are given, as fields of `Guardrails`. A depth asks for a report."""
-    if report is None and depth is not None:
-        report = True
+    """Return those that are given, as fields of `Guardrails`."""
     with blaming("depth"):
         return checked_guardrails({"report": report, "depth": depth})
 
@@ -194,6 +192,8 @@ def checked_guardrails(guardrails: Mapping[str, Any]) -> dict[str, Any]:
     """Return them as fields of `Guardrails`. The two switches may be nested, as in a document."""
     flat = dict(_flattened(name, value) for name, value in guardrails.items() if value is not None)
     network = requested_network(flat.pop("network", {}))
+    if "depth" in flat:
+        flat.setdefault("report", True)  # a depth asks for one
     known = Guardrails.__struct_fields__
     for name in flat:
         if name not in known:

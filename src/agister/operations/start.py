@@ -268,11 +268,10 @@ def _linked(body: RunBody) -> dict[str, list[str]]:
 
 def _guardrails(guardrails: Mapping[str, Any]) -> dict[str, Any]:
     """Check them one by one, so that an error can name its field."""
-    checked: dict[str, Any] = {}
     for name, value in guardrails.items():
         with blaming(f"guardrails.{name}"):
-            checked |= checked_guardrails({name: value})
-    return checked
+            checked_guardrails({name: value})
+    return checked_guardrails(guardrails)
 
 
 def _directory_of(record: Record) -> str:
