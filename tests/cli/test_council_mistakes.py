@@ -20,6 +20,15 @@ def test_a_field_at_the_wrong_level_is_told_its_place(box):
     ]
 
 
+def test_a_number_over_its_maximum_is_refused_in_a_councils_file(box):
+    seat(box, guardrails={"max_depth": 6, "pass_score": 101})
+    problems = box.cli("check", "--json", code=64).json["problems"]
+    seat(box, guardrails={"max_depth": 5, "pass_score": 100})
+
+    assert sorted(problem["fix"] for problem in problems) == ["give at most 100", "give at most 5"]
+    box.cli("check")
+
+
 def test_the_card_of_a_refused_council_runs_it_again(box):
     box.settings({"agents/a.yaml": agent("chair")})
     box.cli("council", "Why?", "--agent", "a", "--size", "1", "--knowledge", "notes", code=3)

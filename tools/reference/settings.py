@@ -110,6 +110,7 @@ def _type(annotation: Any) -> str:
     if origin is Annotated:
         number, bounds = arguments
         bound = f"above {bounds.gt}" if bounds.ge is None else f"from {bounds.ge}"
+        bound += "" if bounds.le is None else f" to {bounds.le}"
         return f"{_type(number)} {bound}"
     if origin in (list, dict):
         return f"{'list' if origin is list else 'map'} of {_type(arguments[-1])}"

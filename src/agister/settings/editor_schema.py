@@ -43,6 +43,7 @@ def _of(kind: Any, definitions: Json) -> Json:
         return {"enum": list(arguments)}
     if origin is Annotated:
         bounds = {"minimum": arguments[1].ge, "exclusiveMinimum": arguments[1].gt}
+        bounds["maximum"] = arguments[1].le
         number = {"type": "integer" if arguments[0] is int else "number"}
         return number | {name: bound for name, bound in bounds.items() if bound is not None}
     duration = {

@@ -150,6 +150,8 @@ class Converter:
             self._add(node, path, f"cannot be {node.typed}", f"give at least {bounds.ge}")
         if bounds.gt is not None and value <= bounds.gt:
             self._add(node, path, f"cannot be {node.typed}", f"give more than {bounds.gt}")
+        if bounds.le is not None and value > bounds.le:
+            self._add(node, path, f"cannot be {node.typed}", f"give at most {bounds.le}")
         return kind(value)
 
     def _union(self, node: SettingsNode, choices: list[Any], path: Path) -> Any:
