@@ -35,6 +35,7 @@ from agister.workflow_tests.councils import (
     recorded_councils,
     without_deliverables,
 )
+from agister.workflow_tests.in_turn import in_turn
 from agister.worktree.git import repository_at
 
 Json = dict[str, Any]
@@ -99,7 +100,7 @@ class _TestBuilder:
     def __init__(self, stored: RunFolder, scratch: Path) -> None:
         self.notes: list[str] = []
         self._stored = stored
-        self._record = record = stored.record
+        self._record = record = in_turn(stored.record, self.notes)
         self._files: dict[str, str | None] = {}  # what the changed and read files held at first
         self._trees: Trees | None = None
         place = record.in_place

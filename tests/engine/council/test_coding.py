@@ -62,6 +62,8 @@ def test_writers_work_in_forks_and_mend_a_conflict_and_a_check_that_fails_togeth
     assert {task["status"] for task in council_of(done)["tasks"]} == {"completed"}
     assert not list(box.home.glob("forks/*/*/*"))
     box.cli("runs", "verify", done.id)
+    box.cli("test", "--from", done.id)
+    box.cli("test")
 
 
 @pytest.mark.parametrize("cause", ["an ignored file", "an edit meanwhile"])
