@@ -87,7 +87,7 @@ def test_a_kill_at_any_event_resumes_with_the_same_citations_and_repeats_no_task
     ]
     assert len(council["sources"]) == 3
 
-    for seq in sampled(range(2 + share, len(whole.events()) - 4, SHARES), at_most=1):
+    for seq in sampled(range(2 + share, len(whole.events()) - 1, SHARES), at_most=1):
         print(f"killed at event {seq}")
         web.requests.clear()
         killed = [kill(box, seq)]
