@@ -36,6 +36,12 @@ EVERY_FIELD = {
     "mode": "",
     "council_id": "board",
     "size": 0,
+    "report": False,
+    "depth": "",
+    "provider": " ",
+    "model": "two\nlines",
+    "knowledge": [" spaced ", "x"],
+    "follow_up": "last",
     "outputs": ["html", "pdf"],
     "guardrails": {"max_cost_usd": 2.0, "debate": {"enabled": False}},
 }

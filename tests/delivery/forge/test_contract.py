@@ -312,6 +312,8 @@ def calls(mock, client, pull):
         "attachment": (image, 100),
         "pull_request": (pull.number,),
         "pull_requests_from": ("topic",),
+        "merged_pull_requests": (5,),
+        "commits": (pull.number,),
         "open_draft": ("goal", "main", "Title", "Body"),
         "set_body": (pull.number, "Body"),
         "comments": (pull.number,),
