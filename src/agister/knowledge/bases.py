@@ -81,7 +81,9 @@ def opened(home: Path, *, create: bool = False) -> Iterator["Bases"]:
         if create:
             state_folder(home, "knowledge")
         place = path if create or path.exists() else ":memory:"
-        with closing(sqlite3.connect(place, _WAIT_SECONDS, isolation_level=None)) as database:
+        with closing(
+            sqlite3.connect(place, timeout=_WAIT_SECONDS, isolation_level=None)
+        ) as database:
             bases = Bases(database)
             if bases.prepare() > _FORMAT:
                 raise AgisterError(f"a later version of Agister wrote {path}", "upgrade Agister")

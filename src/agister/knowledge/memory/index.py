@@ -100,7 +100,7 @@ def forget_deleted_runs(store: Store) -> None:
 
 
 def _connected(place: Path | str) -> closing[sqlite3.Connection]:
-    return closing(sqlite3.connect(place, _WAIT_SECONDS, isolation_level=None))
+    return closing(sqlite3.connect(place, timeout=_WAIT_SECONDS, isolation_level=None))
 
 
 def _discard(path: Path) -> None:
