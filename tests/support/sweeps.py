@@ -12,10 +12,14 @@ def sampled(cases, at_most=math.inf):
 
 
 def some_of_each_test(items, seed):
-    """Return a third of each test function's parametrized cases, and so at least one."""
+    """Return a third of each test function's parametrized cases, and so at least one.
+
+    A browser's tests are slow and have few cases, so there a file counts as one function.
+    """
     by_function = {}
     for item in items:
-        by_function.setdefault(item.nodeid.partition("[")[0], []).append(item)
+        end = "::" if item.nodeid.startswith("tests/browser/") else "["
+        by_function.setdefault(item.nodeid.partition(end)[0], []).append(item)
     return [item for name, cases in by_function.items() for item in _third(cases, seed + name)]
 
 
