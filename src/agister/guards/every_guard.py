@@ -1,8 +1,8 @@
 """Run all the guards, as `agister guard` does."""
 
-from agister.common.text import count, suggest
+from agister.common.text import suggest
 from agister.guards.registry import NAMES, guard_named
-from agister.guards.report import Report, Rule, status_of
+from agister.guards.report import Report, Rule, status_of, tally
 from agister.guards.running import after_rename, issues_beyond, run_guard, with_issues
 from agister.guards.subject import Subject
 from agister.guards.tree import committed_files, staged_renames
@@ -26,11 +26,10 @@ def run_every_guard(subject: Subject, *, only_new: bool = False) -> EveryReport:
             message, fix = f"there is no rule {entry.rule!r}", suggest(entry.rule, known)
             field = ("ignore", index, "rule")
             issues.append(subject.issue_in_rules(_UNKNOWN_RULE, field, message, fix))
-    errors = sum(issue.severity == "error" for issue in issues)
     return EveryReport(
         schema="agister.guard/v1",
         status=status_of(issues),
-        summary=f"{count(errors, 'error')}, {count(len(issues) - errors, 'warning')}",
+        summary=tally(issues),
         issues=issues,
         guards=reports,
     )

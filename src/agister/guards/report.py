@@ -5,6 +5,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from agister.common.text import count
+
 Severity = Literal["error", "warning"]
 
 
@@ -44,6 +46,11 @@ class Report(Struct, kw_only=True):
 
 def status_of(issues: Iterable[Issue]) -> Literal["pass", "fail"]:
     return "fail" if any(issue.severity == "error" for issue in issues) else "pass"
+
+
+def tally(issues: list[Issue]) -> str:
+    errors = sum(issue.severity == "error" for issue in issues)
+    return f"{count(errors, 'error')}, {count(len(issues) - errors, 'warning')}"
 
 
 def issue_lines(issues: Iterable[Issue]) -> list[str]:

@@ -17,7 +17,7 @@ from agister.guards.instructions.history import History
 from agister.guards.instructions.reading import File, reached_from, read_files
 from agister.guards.instructions.references import reference_issues
 from agister.guards.instructions.size import cut_off_issues, size_issues
-from agister.guards.report import Issue, Report, status_of
+from agister.guards.report import Issue, Report, status_of, tally
 from agister.guards.skills.hidden import hidden_issues
 from agister.guards.skills.secrets import secret_issues
 from agister.guards.subject import Subject
@@ -189,12 +189,10 @@ def _report(
         )
         for issue in sorted(dict.fromkeys(found), key=lambda issue: (issue.file, issue.line))
     ]
-    errors = sum(issue.severity == "error" for issue in issues)
-    counts = f"{count(errors, 'error')}, {count(len(issues) - errors, 'warning')}"
     return InstructionsReport(
         schema=SCHEMA,
         status=status_of(issues),
-        summary=f"{count(len(files), 'instruction file')}: {counts}",
+        summary=f"{count(len(files), 'instruction file')}: {tally(issues)}",
         issues=issues,
         files=files,
     )

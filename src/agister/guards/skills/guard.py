@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from agister.common.text import count
-from agister.guards.report import Report, status_of
+from agister.guards.report import Report, status_of, tally
 from agister.guards.skills.contents import content_issues, duplicate_issues
 from agister.guards.skills.drift import drift_issues, folder_issues
 from agister.guards.skills.layout import families_of
@@ -52,8 +52,7 @@ def check(subject: Subject) -> SkillReport:
         return SkillReport(
             schema=SCHEMA, status="skipped", summary=summary, issues=[], skills=[], mirrors=[]
         )
-    errors = sum(issue.severity == "error" for issue in issues)
-    found = f"{count(errors, 'error')}, {count(len(issues) - errors, 'warning')}"
+    found = tally(issues)
     return SkillReport(
         schema=SCHEMA,
         status=status_of(issues),
