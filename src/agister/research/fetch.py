@@ -1,12 +1,12 @@
 """Fetch a URL and read it as a document."""
 
-import hashlib
 from contextlib import suppress
 from typing import NamedTuple
 
 import httpx
 
 from agister.common.errors import AgisterError, BadValue
+from agister.common.files import digest
 from agister.research.client import request, require_success
 from agister.research.extract import PDF, can_read, type_of_name
 from agister.research.guard import Guard, WebError, parse_url
@@ -25,10 +25,6 @@ class Document(NamedTuple):
     title: str
     text: str
     digest: str  # of the bytes that were received, once decompressed
-
-
-def digest_of(data: bytes) -> str:
-    return f"sha256:{hashlib.sha256(data).hexdigest()}"
 
 
 async def fetch(guard: Guard, address: str) -> tuple[Document, list[dict[str, str]]]:
@@ -53,7 +49,7 @@ async def fetch(guard: Guard, address: str) -> tuple[Document, list[dict[str, st
     if len(text) > MAX_TEXT:
         text = f"{text[:MAX_TEXT]}\n[cut after {MAX_TEXT} of {len(text)} characters]"
     title = read.title or url.path.rstrip("/").rpartition("/")[2] or url.host
-    document = Document(str(url), read.kind, title, text, digest_of(data))
+    document = Document(str(url), read.kind, title, text, digest(data))
     return document, _links(guard, url, read.links)
 
 

@@ -9,8 +9,9 @@ import httpx
 import msgspec
 from msgspec import Struct
 
+from agister.common import files
 from agister.research.client import request, require_success
-from agister.research.fetch import Document, digest_of
+from agister.research.fetch import Document
 from agister.research.guard import Guard, WebError
 from agister.research.providers import MARKET_URL, provider_at
 
@@ -76,7 +77,7 @@ async def read_symbol(
         lines += ["", "date,close", *(f"{day},{close}" for day, close in closes)]
         figures |= {"trading_days": len(closes), "closes": dict(_spread(closes))}
     title = f"{symbol}, latest price" if period == "latest" else f"{symbol}, closes over {period}"
-    digest = digest_of(response.content)
+    digest = files.digest(response.content)
     return Document(str(address), "market", title, "\n".join(lines), digest), figures
 
 

@@ -7,11 +7,12 @@ import httpx
 import msgspec
 from msgspec import Struct, structs
 
+from agister.common import files
 from agister.common.errors import AgisterError, BadValue
 from agister.common.threads import in_thread
 from agister.research.client import request, require_success
 from agister.research.extract import feed_entries, without_markup
-from agister.research.fetch import Document, digest_of
+from agister.research.fetch import Document
 from agister.research.guard import Guard, WebError, parse_url
 from agister.research.providers import KEYS, NEWS_URL, SEARCH_URLS, provider_at
 
@@ -78,7 +79,7 @@ async def search_web(
     ]
     allowed = _allowed(guard, found)
     results, title = allowed[:count], f"Search results for {query}"
-    digest = digest_of(response.content)
+    digest = files.digest(response.content)
     document = Document(f"{provider} search: {query}", "search", title, _text(results), digest)
     return document, results, len(found) - len(allowed)
 
@@ -119,7 +120,7 @@ async def search_news(
         _shortened(Result(entry.title, entry.url, "", entry.outlet, entry.published))
         for entry in entries[:count]
     ]
-    title, digest = f"News about {query}", digest_of(response.content)
+    title, digest = f"News about {query}", files.digest(response.content)
     return Document(str(address), "feed", title, _text(articles), digest), articles
 
 
